@@ -1,0 +1,25 @@
+/* What a scheduler needs to know of a machine. */
+#ifndef NNC_CODEGEN_TARGET_H
+#define NNC_CODEGEN_TARGET_H
+
+#include "ir/support/error.h"
+#include "runtime/nnc_plan.h"
+
+/* It describes an instruction set, never one processor's caches: the same kernels then serve the JIT and `nnc compile`,
+   and give the same bits. */
+typedef struct {
+    const char *name; /* "avx512", "avx2", "sse2", "neon", "opencl-cpu" or "opencl-gpu" */
+    nnc_plan_kind kind;
+    const char *triple, *cpu, *features; /* for LLVM */
+    int lanes, registers;                /* f32 lanes in a vector, and vector registers */
+    bool fused_multiply_add;
+    int group_size, local_bytes; /* on a GPU, the most that a work-group may use */
+} Target;
+
+/* The best instruction set of this machine. */
+Target target_host(void);
+/* `triple` is NULL for this machine's, and `cpu` is an instruction set's name or "native". */
+bool target_find(const char *triple, const char *cpu, Target *target, Error *error);
+bool target_runs_here(const Target *target);
+
+#endif

@@ -1,0 +1,150 @@
+/* The dataflow graph: pure and statically shaped. A program is its variables and one graph for each entry and batch. */
+#ifndef NNC_IR_GRAPH_H
+#define NNC_IR_GRAPH_H
+
+#include "ir/ops.h"
+#include "ir/support/arena.h"
+#include "ir/support/error.h"
+
+enum { MAX_NODES = 1000000 };
+
+typedef struct Node Node;
+typedef struct Graph Graph;
+
+/* Where a node came from. A gradient keeps the origin of the node it differentiates. */
+typedef struct {
+    const char *file;      /* the user's script, or NULL */
+    const char *operation; /* as the user knows it: "Linear", "exp", "adam", "guard" */
+    int line;
+    bool backward;
+} Origin;
+
+/* Adds to `graph` the gradients of a custom node's args[1...]. One left NULL is zero. */
+typedef struct {
+    void (*apply)(void *context, Graph *graph, Node *node, Node *upstream, Node **gradients);
+    void *context;
+} GradientRule;
+
+struct Node {
+    int id; /* its position in the graph, after all of its operands */
+    Op op;
+    DType dtype;
+    Shape shape;
+    int arg_count;
+    Node **args;
+    Origin origin;
+    /* Attributes: ops.h says which operation uses which. The others are zero. */
+    Shape loops;
+    const Map *maps;
+    int axis, variable;
+    double number;
+    const void *data;
+    GradientRule rule;
+};
+
+typedef LIST(Node *) NodeList;
+
+typedef enum {
+    ROLE_INPUT,
+    ROLE_PARAMETER,
+    ROLE_BUFFER,    /* saved with the weights, as running statistics are */
+    ROLE_STATE,     /* saved in checkpoints alone, like all that follow */
+    ROLE_OPTIMIZER, /* moments and update counts */
+    ROLE_SETTING,
+    ROLE_COUNTER, /* the seed and run counts, which move on even when a run is rejected */
+} Role;
+
+/* Memory that outlives a run. It is zero until `init` has run. */
+typedef struct {
+    const char *name;
+    LIST(const char *) aliases; /* the other names of a tied parameter */
+    Role role;
+    DType dtype;
+    Shape shape; /* of an input, one row: a read of it puts the graph's rows first */
+    int classes; /* of an index input, else 0 */
+    int like;    /* the parameter whose layout an optimizer's moment shares, else -1 */
+} Variable;
+
+typedef struct {
+    const char *name;
+    Node *value;
+} Output;
+
+/* At most one for each variable. All take effect together when the run ends. */
+typedef struct {
+    int variable;
+    Node *value;
+    Node *rows; /* NULL, or distinct i32 positions on the first axis for the rows of `value`; -1 skips a row */
+} Assignment;
+
+typedef enum {
+    CHECK_FINITE,
+    CHECK_GRADIENT, /* finite, but may be judged by a bound, so that it need not be stored */
+    CHECK_INDEX,    /* in 0..limit-1 */
+} CheckKind;
+
+typedef struct {
+    CheckKind kind;
+    Node *value;
+    int limit;
+} Check;
+
+typedef struct {
+    Arena *arena;
+    LIST(Variable) variables;
+    LIST(Graph *) graphs; /* the first to use a parameter decides its layout, so `train` at its full batch leads */
+    bool guard;
+} Program;
+
+struct Graph {
+    Program *program;
+    const char *entry;
+    int rows;              /* 0 for an entry without inputs */
+    bool takes_fewer_rows; /* it assigns nothing and its rows never meet */
+    NodeList nodes;
+    LIST(Output) outputs;
+    LIST(Assignment) assignments;
+    LIST(Check) checks; /* the guard pass turns these into `accepted` and into conditions on the assignments */
+    Node *accepted;     /* an i32 scalar, 0 for a rejected run; NULL when nothing can reject it */
+    Origin origin;      /* given to the nodes that are added next */
+    int draws;          /* random draws so far */
+};
+
+/* Returns the variable's number. */
+int program_add_variable(Program *program, const char *name, Role role, DType dtype, const Shape *shape);
+/* The variable with this name or alias, or -1. */
+int program_find_variable(const Program *program, const char *name);
+
+/* An empty graph, not yet among the program's. */
+Graph *graph_new(Program *program, const char *entry, int rows);
+
+/* The builders append exactly what they are asked for, so that any node can be differentiated by. Operands must
+   already fit each other: callers report users' mistakes, and `graph_verify` finds the compiler's own. */
+Node *graph_read(Graph *graph, int variable);
+Node *graph_constant(Graph *graph, DType dtype, const Shape *shape, double number);
+Node *graph_literal(Graph *graph, DType dtype, const Shape *shape, const void *data);
+Node *graph_iota(Graph *graph, const Shape *shape, const Affine *position);
+Node *graph_cast(Graph *graph, Node *x, DType dtype);
+Node *graph_unary(Graph *graph, Op op, Node *x);
+Node *graph_binary(Graph *graph, Op op, Node *a, Node *b);
+Node *graph_select(Graph *graph, Node *condition, Node *yes, Node *no);
+Node *graph_view(Graph *graph, Node *x, const Shape *shape, const Map *map);
+/* The first `rank` axes of `loops` are kept, and the others reduced. */
+Node *graph_reduce(Graph *graph, Op op, Node *x, const Shape *loops, int rank, const Map *map);
+Node *graph_contract(Graph *graph, Node *a, Node *b, const Shape *loops, int rank, const Map maps[2]);
+Node *graph_concat(Graph *graph, Node *const *pieces, int count, int axis);
+Node *graph_gather(Graph *graph, Node *x, Node *index, int axis);
+Node *graph_scatter_add(Graph *graph, Node *values, Node *index, int axis, const Shape *shape);
+Node *graph_first(Graph *graph, Node *index);
+Node *graph_detach(Graph *graph, Node *x);
+Node *graph_custom(Graph *graph, Node *value, Node *const *inputs, int count, GradientRule rule);
+/* A node like `model`, which may belong to another graph, over other operands. */
+Node *graph_copy(Graph *graph, const Node *model, Node *const *args);
+
+/* Compositions. */
+Node *graph_reshape(Graph *graph, Node *x, const Shape *shape);   /* a merge, a view, or one after the other */
+Node *graph_broadcast(Graph *graph, Node *x, const Shape *shape); /* by NumPy's rule */
+/* A fresh f32 draw in [0, 1): a function of the seed, the entry's run count, the draw and the element. */
+Node *graph_uniform(Graph *graph, const Shape *shape);
+
+#endif

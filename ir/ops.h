@@ -1,0 +1,82 @@
+/* The primitives of the graph. Everything else is composed from them in Lua. */
+#ifndef NNC_IR_OPS_H
+#define NNC_IR_OPS_H
+
+#include "ir/shape.h"
+
+typedef enum {
+    /* Leaves. */
+    OP_READ,     /* `variable` as it was when the run began */
+    OP_CONSTANT, /* `number` in every element */
+    OP_LITERAL,  /* `data`, in row-major order */
+    OP_IOTA,     /* i32: maps[0].at[0] of the element's own position */
+
+    /* Elementwise: the operands have the node's shape. i32 arithmetic wraps. NaN passes through all f32 arithmetic. */
+    OP_CAST, /* u8 to i32, i32 to f32, or f32 to i32, which truncates, saturates, and takes NaN to INT32_MIN */
+    OP_NEG,
+    OP_ABS,
+    OP_FLOOR,
+    OP_SQRT,
+    OP_EXP,
+    OP_EXPM1,
+    OP_LOG,
+    OP_LOG1P,
+    OP_SIN,
+    OP_COS,
+    OP_TANH,
+    OP_ERF,
+    OP_ADD,
+    OP_SUB,
+    OP_MUL,
+    OP_DIV,
+    OP_POW,
+    OP_MAXIMUM,
+    OP_MINIMUM,
+    OP_LT, /* comparisons give i32 0 or 1 */
+    OP_LE,
+    OP_EQ,
+    OP_NE,
+    OP_AND,    /* i32, bitwise */
+    OP_HASH,   /* i32: hash_words, from which random draws are composed */
+    OP_SELECT, /* args[1] where the i32 args[0] is not 0, else args[2] */
+
+    /* Mapped: `loops` is the node's axes followed by the reduced ones, and operand k is read at maps[k] of the loop
+       position. A read outside the operand gives 0. */
+    OP_VIEW, /* no reduced axes: permute, broadcast, slice, flip, pad, split an axis, slide a window */
+    OP_SUM,
+    OP_MAX,
+    OP_CONTRACT, /* the sum of the products of two f32 operands */
+
+    /* Placing: the node holds its operands' elements, moved. */
+    OP_MERGE,  /* a reshape that only joins runs of neighbouring axes; maps[0] takes the operand's axes to the node's */
+    OP_CONCAT, /* along `axis` */
+
+    /* Indexed. args[1] holds i32 positions along `axis`; one out of range reads 0, or adds nothing. */
+    OP_GATHER,      /* has the shape of args[1]; its other axes are those of args[0], or shorter */
+    OP_SCATTER_ADD, /* zeros, plus the elements of args[0] (shaped like args[1]) in order: the adjoint of a gather */
+    OP_FIRST,       /* for each element of an i32 vector, the position where its value first occurs */
+
+    /* The value of args[0], with another gradient. Simplification removes them. */
+    OP_DETACH,
+    OP_CUSTOM, /* `rule` gives the gradients of args[1...] */
+
+    OP_COUNT
+} Op;
+
+const char *op_name(Op op);
+
+static inline bool op_is_elementwise(Op op) { return op >= OP_CAST && op <= OP_SELECT; }
+static inline bool op_is_mapped(Op op) { return op >= OP_VIEW && op <= OP_CONTRACT; }
+static inline bool op_is_reduction(Op op) { return op >= OP_SUM && op <= OP_CONTRACT; }
+
+static const uint32_t HASH_MULTIPLIERS[2] = {0x85ebca6bU, 0xc2b2ae35U};
+
+/* MurmurHash3's finaliser over the two words' difference in bits. Every back end gives exactly this. */
+static inline uint32_t hash_words(uint32_t a, uint32_t b) {
+    uint32_t x = a ^ b;
+    x = (x ^ x >> 16) * HASH_MULTIPLIERS[0];
+    x = (x ^ x >> 13) * HASH_MULTIPLIERS[1];
+    return x ^ x >> 16;
+}
+
+#endif

@@ -1,0 +1,26 @@
+/* Transformations and checks of a graph, one file each. */
+#ifndef NNC_IR_PASSES_H
+#define NNC_IR_PASSES_H
+
+#include "ir/graph.h"
+
+#include <stdio.h>
+
+/* Appends the gradients of `output` by each of `by`, zeros where there is no path. `upstream` is the error at `output`,
+   or NULL for ones. */
+void graph_differentiate(Graph *graph, Node *output, Node *upstream, Node *const *by, int count, Node **gradients);
+
+/* An equivalent graph with no dead, repeated, detached or custom nodes, and with views folded into their readers. */
+Graph *graph_simplify(const Graph *graph);
+
+/* An equivalent graph with no checks, whose assignments keep the old values unless `accepted`, and which counts its
+   runs. */
+Graph *graph_guard(const Graph *graph);
+
+/* What a back end compiles: simplified, guarded, and simplified again. */
+Graph *graph_optimize(const Graph *graph);
+
+bool graph_verify(const Graph *graph, Error *error);
+void graph_print(const Graph *graph, FILE *out);
+
+#endif

@@ -1,0 +1,89 @@
+#include "ir/shape.h"
+
+#include <stdio.h>
+#include <string.h>
+
+const char *dtype_name(DType dtype) { return (const char *[]){"f32", "i32", "u8"}[dtype]; }
+
+int dtype_size(DType dtype) { return dtype == DTYPE_U8 ? 1 : 4; }
+
+int64_t shape_elements(const Shape *shape) {
+    int64_t elements = 1;
+    for (int a = 0; a < shape->rank; a++)
+        if (__builtin_mul_overflow(elements, shape->dims[a], &elements)) return INT64_MAX;
+    return elements;
+}
+
+bool shape_equal(const Shape *a, const Shape *b) {
+    return a->rank == b->rank && memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) == 0;
+}
+
+const char *shape_text(const Shape *shape, char text[SHAPE_TEXT]) {
+    int length = snprintf(text, SHAPE_TEXT, "[");
+    for (int a = 0; a < shape->rank; a++)
+        length += snprintf(text + length, (size_t)(SHAPE_TEXT - length), a ? ", %d" : "%d", shape->dims[a]);
+    snprintf(text + length, (size_t)(SHAPE_TEXT - length), "]");
+    return text;
+}
+
+Affine affine_axis(int axis) {
+    Affine affine = {0};
+    affine.scale[axis] = 1;
+    return affine;
+}
+
+void affine_add(Affine *sum, const Affine *term, int factor) {
+    for (int a = 0; a < MAX_AXES; a++) sum->scale[a] += factor * term->scale[a];
+    sum->offset += factor * term->offset;
+}
+
+Range affine_range(const Affine *affine, const Shape *loops) {
+    Range range = {affine->offset, affine->offset};
+    for (int a = 0; a < loops->rank; a++) {
+        int64_t reach = (int64_t)affine->scale[a] * (loops->dims[a] - 1);
+        *(reach < 0 ? &range.low : &range.high) += reach;
+    }
+    return range;
+}
+
+Affine affine_compose(const Affine *affine, const Map *inner) {
+    Affine composed = {.offset = affine->offset};
+    for (int a = 0; a < inner->rank; a++)
+        if (affine->scale[a]) affine_add(&composed, &inner->at[a], affine->scale[a]);
+    return composed;
+}
+
+Map map_identity(int rank) {
+    Map map = {.rank = rank};
+    for (int a = 0; a < rank; a++) map.at[a].scale[a] = 1;
+    return map;
+}
+
+Map map_compose(const Map *map, const Map *inner) {
+    Map composed = {.rank = map->rank};
+    for (int d = 0; d < map->rank; d++) composed.at[d] = affine_compose(&map->at[d], inner);
+    return composed;
+}
+
+bool map_in_bounds(const Map *map, const Shape *loops, const Shape *tensor) {
+    for (int d = 0; d < map->rank; d++) {
+        Range range = affine_range(&map->at[d], loops);
+        if (range.low < 0 || range.high >= tensor->dims[d]) return false;
+    }
+    return true;
+}
+
+bool map_invert(const Map *map, const Shape *loops, const Shape *tensor, Map *inverse) {
+    if (shape_elements(loops) != shape_elements(tensor) || !map_in_bounds(map, loops, tensor)) return false;
+    *inverse = (Map){.rank = loops->rank};
+    bool taken[MAX_AXES] = {0};
+    for (int a = 0; a < loops->rank; a++) {
+        if (loops->dims[a] == 1) continue;
+        int d = 0;
+        while (d < map->rank && !map->at[d].scale[a]) d++;
+        if (d == map->rank || taken[d] || map->at[d].scale[a] != 1 || tensor->dims[d] != loops->dims[a]) return false;
+        taken[d] = true;
+        inverse->at[a] = affine_axis(d);
+    }
+    return true;
+}

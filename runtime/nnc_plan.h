@@ -1,0 +1,135 @@
+/* A compiled program as constant data: what the compiler writes and the runtime executes. Apps need only nnc.h. */
+#ifndef NNC_PLAN_H
+#define NNC_PLAN_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+    NNC_PLAN_VERSION = 1,
+    NNC_MAX_RANK = 8,
+    NNC_ALIGNMENT = 64, /* of the arena, the scratch and every place in them */
+    NNC_SLACK = 256,    /* readable bytes after the arena and the scratch: a vector load may run past a tensor's end */
+};
+
+typedef enum { NNC_F32, NNC_I32, NNC_U8 } nnc_type;
+
+typedef enum {
+    NNC_INPUT,
+    NNC_PARAMETER,
+    NNC_BUFFER, /* saved with the weights */
+    NNC_STATE,
+    NNC_OPTIMIZER,
+    NNC_SETTING,
+    NNC_COUNTER,
+    NNC_OUTPUT,
+} nnc_role;
+
+/* A tensor as users see it. Inputs and outputs have the largest shape that any entry gives them. */
+typedef struct {
+    const char *name;
+    const char *const *aliases; /* NULL, or the other names of a tied parameter followed by NULL */
+    nnc_role role;
+    nnc_type type;
+    int32_t rank;
+    int32_t shape[NNC_MAX_RANK];
+} nnc_plan_tensor;
+
+/* Where a tensor lies in the arena. Element c is at the sum of c[d] * strides[d], in elements, except that a blocked
+   axis adds c[d] / block * block_stride + c[d] % block. Inputs, outputs and counters are dense and row-major. */
+typedef struct {
+    uint64_t offset, bytes;
+    int64_t strides[NNC_MAX_RANK];
+    int32_t block_axis, block; /* no axis is blocked when `block` is 0 */
+    int64_t block_stride;
+} nnc_plan_place;
+
+/* Runs one tile. `args` are byte offsets; the kernel knows which are in the arena and which in the thread's scratch. */
+typedef void nnc_kernel(char *arena, char *scratch, const uint64_t *args, uint32_t tile);
+
+typedef struct {
+    uint32_t kernel, first_arg;
+} nnc_plan_call;
+
+/* A chain of calls. One thread runs the whole chain for a tile, and tiles are independent of each other. */
+typedef struct {
+    uint32_t first_call, call_count, tiles;
+} nnc_plan_job;
+
+/* Jobs that are independent of each other. A stage starts when the one before it has ended. On OpenCL it is one launch
+   of `kernel`(arena, tables, first_job), with a work-group of `group_size` items for each tile of each job. */
+typedef struct {
+    uint32_t first_job, job_count;
+    const char *kernel;
+    uint32_t group_size;
+} nnc_plan_stage;
+
+typedef struct {
+    uint32_t tensor;
+    nnc_type type;
+    int32_t rank;
+    int32_t shape[NNC_MAX_RANK];
+} nnc_plan_output;
+
+/* An entry at one batch size. */
+typedef struct {
+    const char *name;
+    uint32_t rows;
+    uint32_t takes_fewer_rows; /* every output then has rows first */
+    uint32_t guarded;          /* it writes the plan's `accepted` word */
+    uint32_t output_count;
+    const nnc_plan_output *outputs;
+    uint32_t first_stage, stage_count;
+} nnc_plan_entry;
+
+/* Bytes that the arena holds before `init` runs. The rest of it starts as zeros. */
+typedef struct {
+    uint64_t offset, bytes;
+    const void *data;
+} nnc_plan_constant;
+
+typedef enum {
+    NNC_PLAN_CPU,        /* the architecture's base instruction set */
+    NNC_PLAN_AVX2,       /* with FMA */
+    NNC_PLAN_AVX512,     /* F, VL, DQ and BW */
+    NNC_PLAN_OPENCL_CPU, /* scheduled for an OpenCL device that is a CPU */
+    NNC_PLAN_OPENCL_GPU,
+} nnc_plan_kind;
+
+/* The program scheduled for one kind of device. */
+typedef struct {
+    nnc_plan_kind kind;
+    uint64_t arena_bytes, scratch_bytes;
+    uint64_t accepted;            /* the offset of an i32 that a guarded entry sets to 0 when it rejects a run */
+    const nnc_plan_place *places; /* one for each of the program's tensors */
+    uint32_t entry_count, constant_count;
+    const nnc_plan_entry *entries;
+    const nnc_plan_constant *constants;
+    uint32_t stage_count, job_count, call_count, arg_count, kernel_count;
+    const nnc_plan_stage *stages;
+    const nnc_plan_job *jobs;
+    const nnc_plan_call *calls;
+    const uint64_t *args;
+    nnc_kernel *const *kernels; /* on the CPU */
+    const char *source;         /* on OpenCL, with the words that its kernels take as `tables` */
+    const uint64_t *tables;
+    uint32_t table_count, local_bytes;
+} nnc_plan;
+
+/* The counters "run.seed" (two i32, low word first) and "run.rows" (one i32), where present, are set by the runtime. */
+typedef struct nnc_program {
+    uint32_t version;
+    const char *name;
+    uint32_t tensor_count, plan_count;
+    const nnc_plan_tensor *tensors;
+    const nnc_plan *const *plans; /* best first */
+} nnc_program;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

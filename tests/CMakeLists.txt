@@ -1,0 +1,17 @@
+pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+
+# Builds the C files of the current folder into one Criterion program, linked with the given libraries.
+function(nnc_add_suite name)
+  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  add_executable(test_${name} ${sources})
+  target_link_libraries(test_${name} PRIVATE ${ARGN} PkgConfig::CRITERION)
+  target_compile_definitions(test_${name} PRIVATE NNC_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                                  NNC_BINARY_DIR="${PROJECT_BINARY_DIR}")
+  add_test(NAME ${name} COMMAND test_${name})
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+  get_filename_component(folder ${suite} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
