@@ -22,4 +22,8 @@ Target target_host(void);
 bool target_find(const char *triple, const char *cpu, Target *target, Error *error);
 bool target_runs_here(const Target *target);
 
+/* For an OpenCL device of this kind, with its CL_DEVICE_MAX_WORK_GROUP_SIZE, CL_DEVICE_LOCAL_MEM_SIZE and
+   CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT. A limit of 0 stands for an unknown device, and picks what ordinary ones have. */
+Target target_opencl(nnc_plan_kind kind, int64_t group_size, int64_t local_bytes, int lanes);
+
 #endif
