@@ -1,0 +1,4 @@
+std = "lua54"
+max_line_length = 120
+exclude_files = { "build*/" }
+self = false -- a method need not use its receiver
