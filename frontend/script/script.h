@@ -1,0 +1,80 @@
+/* Runs model scripts, describes the programs that they return, and traces those into graphs. */
+#ifndef NNC_FRONTEND_SCRIPT_SCRIPT_H
+#define NNC_FRONTEND_SCRIPT_SCRIPT_H
+
+#include "frontend/data/field.h"
+#include "ir/graph.h"
+
+#include <lua.h>
+
+/* A Lua state with the `nnc` library. It owns every Definition, and must outlive the Programs traced from them. */
+typedef struct Script Script;
+
+typedef struct {
+    const char *name;
+    int batch; /* 0 for an entry without inputs */
+    bool training;
+    LIST(Field) fields; /* its inputs and then its targets, each in name order */
+} Entry;
+
+/* One call of a module while an entry was traced at its own batch. A module comes before those that it calls. */
+typedef struct {
+    const char *name, *kind; /* "blocks.0.mlp" ("" for `net` itself), and "Linear" */
+    int depth;
+    Shape output;       /* of its first result */
+    int64_t parameters; /* elements, those of its children included */
+} Layer;
+
+typedef LIST(Layer) LayerList;
+
+/* What nnc.model, nnc.program or nnc.search returned. */
+typedef struct {
+    Script *script;
+    int reference;    /* of the program's table, in the Lua registry */
+    const char *path; /* of the script that made it */
+    int batch, epochs;
+    uint64_t seed;
+    bool guard;
+    LIST(Entry) entries; /* `init` first, then the others in name order */
+    /* One entry for each nn.Standardize, with the fields of `train`. To measure them, run each in turn once over all
+       the training rows, in batches of any size: it updates the layer's buffers itself, and has no outputs. */
+    LIST(Entry) measures;
+    LIST(Field) fields;    /* of all the entries, each once */
+    DataFiles train, test; /* with paths that open from the current folder */
+    DataOptions data;
+} Definition;
+
+typedef struct {
+    const char *entry; /* the name of one of `entries` or `measures` */
+    int rows;          /* ignored for an entry without inputs */
+} TraceRequest;
+
+/* `defines` are NAME=VALUE, for nnc.args: a value that reads as a number, true or false becomes one. */
+Script *script_open(const char *const *defines, int count, Error *error);
+/* Takes NULL. */
+void script_close(Script *script);
+
+/* Runs a script that returns a program, and tries each of its entries, so that mistakes in them show here. */
+const Definition *script_load(Script *script, const char *path, Error *error);
+/* Runs a script for its effects, with `arguments` in arg[1...]. */
+bool script_run(Script *script, const char *path, const char *const *arguments, int count, Error *error);
+
+/* For adding to the library before a script runs. The two push the table `nnc`, and the table of programs' methods. */
+lua_State *script_state(Script *script);
+void script_push_library(Script *script);
+void script_push_program_methods(Script *script);
+/* The program at `index` of a C function's stack. Raises a Lua error if it is something else, or has a mistake. */
+const Definition *script_check_program(lua_State *lua, int index);
+
+/* An entry or a measure, or NULL. */
+const Entry *definition_entry(const Definition *definition, const char *name);
+
+/* Fills `program`, which has only its arena set, with one graph for each request in order, and then one for `init`
+   unless that was requested. The graphs are not yet optimized. Whatever is requested, the program gets the same
+   variables, its inputs aside: it has those of the requested entries. */
+bool definition_trace(const Definition *definition, const TraceRequest *requests, int count, Program *program,
+                      Error *error);
+
+bool definition_layers(const Definition *definition, const char *entry, LayerList *layers, Error *error);
+
+#endif
