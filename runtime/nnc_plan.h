@@ -2,7 +2,7 @@
 #ifndef NNC_PLAN_H
 #define NNC_PLAN_H
 
-#include <stdint.h>
+#include "nnc.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -10,23 +10,9 @@ extern "C" {
 
 enum {
     NNC_PLAN_VERSION = 1,
-    NNC_MAX_RANK = 8,
     NNC_ALIGNMENT = 64, /* of the arena, the scratch and every place in them */
     NNC_SLACK = 256,    /* readable bytes after the arena and the scratch: a vector load may run past a tensor's end */
 };
-
-typedef enum { NNC_F32, NNC_I32, NNC_U8 } nnc_type;
-
-typedef enum {
-    NNC_INPUT,
-    NNC_PARAMETER,
-    NNC_BUFFER, /* saved with the weights */
-    NNC_STATE,
-    NNC_OPTIMIZER,
-    NNC_SETTING,
-    NNC_COUNTER,
-    NNC_OUTPUT,
-} nnc_role;
 
 /* A tensor as users see it. Inputs and outputs have the largest shape that any entry gives them. */
 typedef struct {
@@ -36,6 +22,7 @@ typedef struct {
     nnc_type type;
     int32_t rank;
     int32_t shape[NNC_MAX_RANK];
+    const void *initial; /* NULL, or row-major values that replace those from `init` */
 } nnc_plan_tensor;
 
 /* Where a tensor lies in the arena. Element c is at the sum of c[d] * strides[d], in elements, except that a blocked
@@ -74,7 +61,7 @@ typedef struct {
     int32_t shape[NNC_MAX_RANK];
 } nnc_plan_output;
 
-/* An entry at one batch size. */
+/* An entry at one batch size; `rows` is 0 if it has no inputs. */
 typedef struct {
     const char *name;
     uint32_t rows;
@@ -103,7 +90,7 @@ typedef enum {
 typedef struct {
     nnc_plan_kind kind;
     uint64_t arena_bytes, scratch_bytes;
-    uint64_t accepted;            /* the offset of an i32 that a guarded entry sets to 0 when it rejects a run */
+    uint64_t accepted;            /* the offset of an i32 that each guarded run sets: to 0 if it rejects */
     const nnc_plan_place *places; /* one for each of the program's tensors */
     uint32_t entry_count, constant_count;
     const nnc_plan_entry *entries;
@@ -120,13 +107,13 @@ typedef struct {
 } nnc_plan;
 
 /* The counters "run.seed" (two i32, low word first) and "run.rows" (one i32), where present, are set by the runtime. */
-typedef struct nnc_program {
+struct nnc_program {
     uint32_t version;
     const char *name;
     uint32_t tensor_count, plan_count;
     const nnc_plan_tensor *tensors;
     const nnc_plan *const *plans; /* best first */
-} nnc_program;
+};
 
 #ifdef __cplusplus
 }
