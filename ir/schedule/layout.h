@@ -1,0 +1,22 @@
+/* Where a tensor's elements lie in memory. */
+#ifndef NNC_IR_LAYOUT_H
+#define NNC_IR_LAYOUT_H
+
+#include "ir/shape.h"
+
+/* Axes lie in their own order, except that `inner` is innermost. When it is cut into blocks, the blocks are outermost,
+   so that each is a contiguous panel. */
+typedef struct {
+    bool chosen;
+    int inner;
+    int block;     /* 0 for none */
+    int row_align; /* rows of the inner axis start at multiples of this; 1 packs them densely */
+    /* What follows from the above and a shape, in elements. */
+    int64_t strides[MAX_AXES], block_stride, elements;
+} Layout;
+
+Layout layout_new(const Shape *shape, int inner, int block, int row_align);
+/* Row-major with no gaps, as users see tensors. */
+Layout layout_dense(const Shape *shape);
+
+#endif
