@@ -1,0 +1,19 @@
+pkg_check_modules(LUA REQUIRED IMPORTED_TARGET lua5.4)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+file(GLOB commands CONFIGURE_DEPENDS cli/*.c)
+list(REMOVE_ITEM sources ${commands})
+
+add_library(nnc_frontend STATIC ${sources})
+target_link_libraries(nnc_frontend PUBLIC nnc_ir PkgConfig::LUA PkgConfig::JANSSON PkgConfig::ZLIB csv m)
+foreach(library nnc_codegen nncrt)
+  if(TARGET ${library})
+    target_link_libraries(nnc_frontend PUBLIC ${library})
+  endif()
+endforeach()
+
+add_executable(nnc ${commands})
+target_link_libraries(nnc PRIVATE nnc_frontend)
+set_target_properties(nnc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

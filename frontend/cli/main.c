@@ -1,0 +1,74 @@
+#include "frontend/cli/command.h"
+#include "frontend/spelling.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { EXIT_USAGE = 2 };
+
+static const Command *const commands[] = {NULL};
+
+void warn_user(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    fputs("nnc: warning: ", stderr);
+    vfprintf(stderr, format, args);
+    fputc('\n', stderr);
+    va_end(args);
+}
+
+static const Command *find_command(const char *name, Error *error) {
+    Spelling spelling = {.typed = name};
+    for (const Command *const *command = commands; *command; command++) {
+        if (strcmp((*command)->name, name) == 0) return *command;
+        spelling_offer(&spelling, (*command)->name);
+    }
+    fail(error, "there is no command '%s'", name);
+    if (!spelling.nearest) fail(error, "%s; `nnc --help` lists them", error->message);
+    spelling_suggest(&spelling, "", error);
+    return NULL;
+}
+
+static int run_command(const Command *command, int argc, char **argv, Error *error) {
+    Arena arena = {0};
+    Options options;
+    Parsed parsed = command_parse(command, argc, argv, &arena, &options, error);
+    int status = parsed == PARSE_WRONG ? EXIT_USAGE : EXIT_SUCCESS;
+    if (parsed == PARSE_HELP) print_command_help(command, stdout);
+    if (parsed == PARSE_RUN && !command->run(&options, error)) status = EXIT_FAILURE;
+    arena_free(&arena);
+    return status;
+}
+
+static int dispatch(int argc, char **argv, Error *error) {
+    const char *word = argv[0];
+    bool help = strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+    if (strcmp(word, "--version") == 0) puts("nnc " NNC_VERSION);
+    else if (strcmp(word, "--man-page") == 0) print_man_page(commands, stdout);
+    else if (strcmp(word, "--bash-completion") == 0) print_completion(commands, stdout);
+    else if (help && argc == 1) print_overview(commands, stdout);
+    else {
+        const Command *command = find_command(argv[help], error);
+        if (!command) return EXIT_USAGE;
+        if (!help) return run_command(command, argc, argv, error);
+        print_command_help(command, stdout);
+    }
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        print_overview(commands, stderr);
+        return EXIT_USAGE;
+    }
+    Error error = {0};
+    int status = dispatch(argc - 1, argv + 1, &error);
+    if (status == EXIT_SUCCESS && (fflush(stdout) != 0 || ferror(stdout))) {
+        fail(&error, "cannot write to standard output: %s", strerror(errno));
+        status = EXIT_FAILURE;
+    }
+    if (status != EXIT_SUCCESS) fprintf(stderr, "nnc: %s\n", error.message);
+    return status;
+}
