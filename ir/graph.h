@@ -5,6 +5,7 @@
 #include "ir/ops.h"
 #include "ir/support/arena.h"
 #include "ir/support/error.h"
+#include "ir/support/table.h"
 
 enum { MAX_NODES = 1000000 };
 
@@ -94,6 +95,8 @@ typedef struct {
     LIST(Variable) variables;
     LIST(Graph *) graphs; /* the first to use a parameter decides its layout, so `train` at its full batch leads */
     bool guard;
+    Table map_numbers; /* maps are large and few: nodes with equal `maps` share one pointer */
+    LIST(const Map *) maps;
 } Program;
 
 struct Graph {
@@ -114,6 +117,8 @@ struct Graph {
 int program_add_variable(Program *program, const char *name, Role role, DType dtype, const Shape *shape);
 /* The variable with this name or alias, or -1. */
 int program_find_variable(const Program *program, const char *name);
+/* The i32 counter with this name, made on first use. `words` is 0 for a scalar. */
+int program_counter(Program *program, const char *name, int words);
 
 /* An empty graph, not yet among the program's. */
 Graph *graph_new(Program *program, const char *entry, int rows);
@@ -132,6 +137,8 @@ Node *graph_view(Graph *graph, Node *x, const Shape *shape, const Map *map);
 /* The first `rank` axes of `loops` are kept, and the others reduced. */
 Node *graph_reduce(Graph *graph, Op op, Node *x, const Shape *loops, int rank, const Map *map);
 Node *graph_contract(Graph *graph, Node *a, Node *b, const Shape *loops, int rank, const Map maps[2]);
+/* Bit a of `joins` says that axis a joins the one before it. */
+Node *graph_merge(Graph *graph, Node *x, unsigned joins);
 Node *graph_concat(Graph *graph, Node *const *pieces, int count, int axis);
 Node *graph_gather(Graph *graph, Node *x, Node *index, int axis);
 Node *graph_scatter_add(Graph *graph, Node *values, Node *index, int axis, const Shape *shape);
@@ -141,9 +148,23 @@ Node *graph_custom(Graph *graph, Node *value, Node *const *inputs, int count, Gr
 /* A node like `model`, which may belong to another graph, over other operands. */
 Node *graph_copy(Graph *graph, const Node *model, Node *const *args);
 
+int node_map_count(const Node *node);
+/* The `joins` that made an OP_MERGE. */
+unsigned merge_joins(const Node *merge);
+/* The map that reads a tensor of shape `parts` from its merge. */
+Map merge_map(const Shape *parts, unsigned joins, Shape *merged);
+
 /* Compositions. */
 Node *graph_reshape(Graph *graph, Node *x, const Shape *shape);   /* a merge, a view, or one after the other */
 Node *graph_broadcast(Graph *graph, Node *x, const Shape *shape); /* by NumPy's rule */
+Node *graph_narrow(Graph *graph, Node *x, int axis, int first, int length); /* zeros where it passes either end */
+/* `number` with the type and shape of `model`. */
+Node *graph_constant_like(Graph *graph, const Node *model, double number);
+Node *graph_binary_number(Graph *graph, Op op, Node *x, double number);
+/* OP_SUM or OP_MAX of every element. */
+Node *graph_reduce_all(Graph *graph, Op op, Node *x);
+/* The variable that counts the runs of the graph's entry. */
+int graph_run_count(const Graph *graph);
 /* A fresh f32 draw in [0, 1): a function of the seed, the entry's run count, the draw and the element. */
 Node *graph_uniform(Graph *graph, const Shape *shape);
 

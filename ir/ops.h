@@ -63,9 +63,24 @@ typedef enum {
     OP_COUNT
 } Op;
 
+typedef enum { ON_F32 = 1 << DTYPE_F32, ON_I32 = 1 << DTYPE_I32, ON_U8 = 1 << DTYPE_U8 } DTypeSet;
+
+typedef struct {
+    const char *name;
+    int arity;      /* -1 for one or more */
+    unsigned types; /* the DTypeSet of what it computes on; conditions and positions are always i32 */
+    double (*unary)(double x);
+    double (*binary)(double a, double b);
+} OpInfo;
+
+const OpInfo *op_info(Op op);
 const char *op_name(Op op);
+/* What an elementwise operation gives for one element of each operand. `dtype` is the result's; an f32 is not rounded.
+ */
+double op_evaluate(Op op, DType dtype, double a, double b, double c);
 
 static inline bool op_is_elementwise(Op op) { return op >= OP_CAST && op <= OP_SELECT; }
+static inline bool op_is_comparison(Op op) { return op >= OP_LT && op <= OP_NE; }
 static inline bool op_is_mapped(Op op) { return op >= OP_VIEW && op <= OP_CONTRACT; }
 static inline bool op_is_reduction(Op op) { return op >= OP_SUM && op <= OP_CONTRACT; }
 

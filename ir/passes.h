@@ -13,14 +13,22 @@ void graph_differentiate(Graph *graph, Node *output, Node *upstream, Node *const
 /* An equivalent graph with no dead, repeated, detached or custom nodes, and with views folded into their readers. */
 Graph *graph_simplify(const Graph *graph);
 
+/* If the graph assigns nothing and its rows never meet, an equivalent one that `takes_fewer_rows`: its checks ignore
+   the rows at and past the counter "run.rows". Otherwise the graph itself. */
+const Graph *graph_admit_fewer_rows(const Graph *graph);
+
 /* An equivalent graph with no checks, whose assignments keep the old values unless `accepted`, and which counts its
    runs. */
 Graph *graph_guard(const Graph *graph);
 
-/* What a back end compiles: simplified, guarded, and simplified again. */
+/* What a back end compiles: opened to fewer rows, simplified, guarded, and simplified again. */
 Graph *graph_optimize(const Graph *graph);
 
 bool graph_verify(const Graph *graph, Error *error);
 void graph_print(const Graph *graph, FILE *out);
+
+/* Writes "the gradient of exp at model.lua:12" and returns `text`. */
+enum { ORIGIN_TEXT = 1024 };
+const char *origin_text(const Origin *origin, char text[ORIGIN_TEXT]);
 
 #endif

@@ -18,6 +18,12 @@ bool shape_equal(const Shape *a, const Shape *b) {
     return a->rank == b->rank && memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) == 0;
 }
 
+Shape shape_insert(const Shape *shape, int axis, int size) {
+    Shape longer = {.rank = shape->rank + 1};
+    for (int a = 0; a < longer.rank; a++) longer.dims[a] = a == axis ? size : shape->dims[a - (a > axis)];
+    return longer;
+}
+
 const char *shape_text(const Shape *shape, char text[SHAPE_TEXT]) {
     int length = snprintf(text, SHAPE_TEXT, "[");
     for (int a = 0; a < shape->rank; a++)

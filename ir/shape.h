@@ -41,6 +41,8 @@ int dtype_size(DType dtype);
 
 int64_t shape_elements(const Shape *shape);
 bool shape_equal(const Shape *a, const Shape *b);
+/* `shape` with a new axis before `axis`. */
+Shape shape_insert(const Shape *shape, int axis, int size);
 
 /* Writes "[2, 3]" and returns `text`. */
 enum { SHAPE_TEXT = 13 * MAX_AXES };

@@ -26,7 +26,7 @@ void arena_free(Arena *arena);
     ((list).items = list_reserve(arena, (list).items, (list).count, &(list).capacity, sizeof *(list).items),           \
      (list).items[(list).count] = (__VA_ARGS__), (list).count++)
 #define EACH(item, list)                                                                                               \
-    for (__typeof__((list).items) item = (list).items; item && item < (list).items + (list).count; item++)
+    for (__typeof__((list).items + 0) item = (list).items; item && item < (list).items + (list).count; item++)
 
 typedef LIST(int) IntList;
 
