@@ -15,7 +15,8 @@ typedef struct {
     int lanes; /* 1, 2, 4, 8 or 16 */
 } LoopType;
 
-/* An instruction's result, usable until the end of the block that holds it. NO_VALUE stands for an absent operand. */
+/* An instruction's result, usable until the end of the block that holds it; constants, arguments, arrays, the tile and
+   the item are usable anywhere. NO_VALUE stands for an absent operand. */
 typedef int Value;
 enum { NO_VALUE = 0 };
 
@@ -54,6 +55,13 @@ typedef LIST(LoopFunction *) LoopFunctions;
    reused, and arguments may overlap. */
 LoopFunction *loop_function(Arena *arena, const Target *target, const char *name);
 LoopType loop_type(const LoopFunction *f, Value value);
+/* Whether the value is a known integer or bool, the same in every lane. */
+bool loop_known(const LoopFunction *f, Value value, int64_t *number);
+/* Adds a line to the comment above the kernel's source, unless it is there already. */
+void loop_note(LoopFunction *f, const char *line);
+/* These two ignore names and notes. */
+uint64_t loop_hash(const LoopFunction *f);
+bool loop_equal(const LoopFunction *a, const LoopFunction *b);
 void loop_print(const LoopFunction *f, FILE *out);
 
 Value loop_argument(LoopFunction *f, LoopSpace space, LoopScalar element);
@@ -68,7 +76,7 @@ Value loop_lane_numbers(LoopFunction *f, int lanes); /* i32 0, 1, 2... */
 Value loop_binary(LoopFunction *f, LoopBinary op, Value a, Value b);
 Value loop_fma(LoopFunction *f, Value a, Value b, Value addend); /* rounds twice on a target without the instruction */
 Value loop_select(LoopFunction *f, Value condition, Value yes, Value no);
-Value loop_convert(LoopFunction *f, Value value, LoopScalar to);
+Value loop_convert(LoopFunction *f, Value value, LoopScalar to); /* a float must fit; a bool gives 0 or 1 */
 Value loop_reinterpret(LoopFunction *f, Value value, LoopScalar to);
 Value loop_splat(LoopFunction *f, Value value, int lanes); /* leaves a vector as it is */
 Value loop_lane(LoopFunction *f, Value vector, int lane);
