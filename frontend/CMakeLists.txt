@@ -1,13 +1,14 @@
 pkg_check_modules(LUA REQUIRED IMPORTED_TARGET lua5.4)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 file(GLOB commands CONFIGURE_DEPENDS cli/*.c)
 list(REMOVE_ITEM sources ${commands})
 
 add_library(nnc_frontend STATIC ${sources})
-target_link_libraries(nnc_frontend PUBLIC nnc_ir PkgConfig::LUA PkgConfig::JANSSON PkgConfig::ZLIB csv m)
+target_link_libraries(nnc_frontend PUBLIC nnc_ir PkgConfig::LUA PkgConfig::JANSSON PkgConfig::ZLIB PkgConfig::UTF8PROC csv m)
 foreach(library nnc_codegen nncrt)
   if(TARGET ${library})
     target_link_libraries(nnc_frontend PUBLIC ${library})

@@ -1,0 +1,250 @@
+/* The body of a CSV or TSV file: numbers, class names and missing cells. */
+#include "frontend/data/csv_header.h"
+#include "frontend/data/scanner.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+enum { RELEASE_BYTES = 8 << 20, LISTED_CLASSES = 8 };
+
+/* The first number with a given decimal mark, and whether any shows that the mark does not separate thousands. */
+typedef struct {
+    int64_t line;
+    char shown[EXCERPT_BYTES];
+    bool is_decimal;
+} MarkUse;
+
+typedef struct {
+    const Source *source;
+    const DataOptions *options;
+    Arena arena;
+    CsvHeader header;
+    Records records;
+    Names *classes; /* for each field */
+    int64_t lines;
+    MarkUse point, comma;
+    bool has_unmarked; /* some real number is written as a whole one */
+} CsvReader;
+
+static bool is_missing(Span cell) {
+    return cell.size == 0 || (cell.size == 2 && strncasecmp(cell.data, "NA", 2) == 0) ||
+           (cell.size == 3 && strncasecmp(cell.data, "NaN", 3) == 0);
+}
+
+static void note_mark(CsvReader *reader, const Number *number, Span cell) {
+    MarkUse *use = number->mark == '.' ? &reader->point : &reader->comma;
+    if (!use->line) {
+        use->line = reader->records.place.line;
+        excerpt(cell, use->shown);
+    }
+    use->is_decimal |= !number->may_group;
+}
+
+/* Either mark is read as a decimal one. That stands only if the whole file bears it out. */
+static bool check_marks(const CsvReader *reader, Error *error) {
+    const MarkUse *point = &reader->point, *comma = &reader->comma;
+    if (point->line && comma->line)
+        return fail(error,
+                    "line %" PRId64 " has '%s' but line %" PRId64 " has '%s', so the decimal mark is ambiguous; "
+                    "save the numbers with one mark and without thousands separators",
+                    comma->line, comma->shown, point->line, point->shown);
+    /* Spreadsheets write semicolons where the comma is the decimal mark, and the point separates thousands. */
+    bool has_semicolons = reader->header.body.separator == ';';
+    const MarkUse *doubtful = has_semicolons ? point : comma;
+    if (!doubtful->line || doubtful->is_decimal || (has_semicolons && !reader->has_unmarked)) return true;
+    return fail(error,
+                "line %" PRId64 ": '%s' is ambiguous, since the mark may separate thousands or decimals; save the "
+                "numbers without thousands separators, and with four decimals",
+                doubtful->line, doubtful->shown);
+}
+
+static bool drop_line(Dataset *dataset, int64_t line, Error *error) {
+    Buffer *dropped = &dataset->dropped;
+    if ((size_t)line >= dropped->size) {
+        size_t more = line + 1 - dropped->size;
+        char *fresh = buffer_extend(dropped, more, error);
+        if (!fresh) return false;
+        memset(fresh, 0, more);
+    }
+    dropped->data[line] = true;
+    return true;
+}
+
+/* `values` is the field's part of the current line. */
+static bool fill_missing(CsvReader *reader, int i, char *values, int element, Error *error) {
+    const Field *field = source_field(reader->source, i);
+    size_t size = dtype_size(field->dtype);
+    switch (reader->options->missing) {
+    case MISSING_NUMBER:
+        if (!field_accepts(field, reader->options->missing_number, error))
+            return fail(error, "the value is missing, and data.missing does not suit field '%s': %s", field->name,
+                        error->message);
+        store_value(field->dtype, values, element, reader->options->missing_number);
+        return true;
+    case MISSING_PREVIOUS:
+        if (reader->lines == 0) return fail(error, "the value is missing, and no previous row has one");
+        values += element * size;
+        memcpy(values, values - reader->header.columns[i].count * size, size);
+        return true;
+    case MISSING_DROP:
+        store_value(field->dtype, values, element, 0);
+        return drop_line(reader->source->dataset, reader->lines, error);
+    default: return fail(error, "the value is missing; set data.missing to a number, \"previous\" or \"drop\"");
+    }
+}
+
+static bool report_class(const Field *field, Span cell, bool is_ambiguous, Error *error) {
+    char shown[EXCERPT_BYTES];
+    excerpt(cell, shown);
+    if (!is_utf8(cell)) return fail(error, "'%s' is not in the UTF-8 encoding; save the file as UTF-8", shown);
+    fail(error, "%s class '%s'; field '%s' has", is_ambiguous ? "ambiguous" : "unknown", shown, field->name);
+    for (int c = 0; c < field->class_count && c < LISTED_CLASSES; c++)
+        fail(error, "%s%s '%s'", error->message, c ? "," : "", excerpt(span_of(field->class_names[c]), shown));
+    return fail(error, "%s%s", error->message, field->class_count > LISTED_CLASSES ? " and more" : "");
+}
+
+static bool read_class(CsvReader *reader, int i, Span cell, char *values, int element, Error *error) {
+    const Field *field = source_field(reader->source, i);
+    int class = names_find(&reader->arena, &reader->classes[i], cell);
+    /* Predictions put an apostrophe before a name that a spreadsheet would take for a formula. */
+    if (class == NAME_UNKNOWN && span_starts_with(cell, "'"))
+        class = names_find(&reader->arena, &reader->classes[i], (Span){cell.data + 1, cell.size - 1});
+    if (class < 0)
+        return is_missing(cell) ? fill_missing(reader, i, values, element, error)
+                                : report_class(field, cell, class == NAME_AMBIGUOUS, error);
+    store_value(field->dtype, values, element, class);
+    return true;
+}
+
+static bool report_word(const Field *field, Span cell, Error *error) {
+    char shown[EXCERPT_BYTES];
+    bool has_digit = false;
+    for (size_t i = 0; i < cell.size; i++) has_digit |= cell.data[i] >= '0' && cell.data[i] <= '9';
+    return fail(error, "expected a number, found '%s'%s", excerpt(cell, shown),
+                has_digit            ? "; save numbers plainly, without units or thousands separators"
+                : field->class_count ? "; to read names, list them as in nnc.index({\"cat\", \"dog\"})"
+                                     : "");
+}
+
+static bool read_number(CsvReader *reader, int i, Span cell, char *values, int element, Error *error) {
+    const Field *field = source_field(reader->source, i);
+    Number number;
+    if (cell.size == 0 || parse_number(cell, &number) != cell.size)
+        return is_missing(cell) ? fill_missing(reader, i, values, element, error) : report_word(field, cell, error);
+    if (number.mark) note_mark(reader, &number, cell);
+    else reader->has_unmarked |= field->dtype == DTYPE_F32;
+    if (!field_accepts(field, number.value, error)) return false;
+    store_value(field->dtype, values, element, number.value);
+    return true;
+}
+
+static bool read_field(CsvReader *reader, int i, Error *error) {
+    const Field *field = source_field(reader->source, i);
+    const IntList *columns = &reader->header.columns[i];
+    char *values =
+        buffer_extend(&source_data(reader->source, i)->owned, (size_t)columns->count * dtype_size(field->dtype), error);
+    if (!values) return false;
+    for (int element = 0; element < columns->count; element++) {
+        int column = columns->items[element];
+        Span cell = records_cell(&reader->records, column);
+        if (field->class_names ? read_class(reader, i, cell, values, element, error)
+                               : read_number(reader, i, cell, values, element, error))
+            continue;
+        char name[EXCERPT_BYTES];
+        return fail(error, "line %" PRId64 ", column %d ('%s'): %s", reader->records.place.line, column + 1,
+                    excerpt(reader->header.names.items[column], name), error->message);
+    }
+    return true;
+}
+
+static bool keep_cell(KeptColumn *kept, Span cell, Error *error) {
+    size_t *start = buffer_extend(&kept->starts, sizeof *start, error);
+    char *text = buffer_extend(&kept->text, cell.size + 1, error);
+    if (!start || !text) return false;
+    *start = text - kept->text.data;
+    *(char *)mempcpy(text, cell.data, cell.size) = 0;
+    return true;
+}
+
+static bool check_width(const CsvReader *reader, Error *error) {
+    const Records *records = &reader->records;
+    int count = records->count;
+    while (count > reader->header.names.count && records_cell(records, count - 1).size == 0) count--;
+    if (count >= reader->header.named && count <= reader->header.names.count) return true;
+    bool may_be_commas = count > reader->header.named && records->place.separator == ',';
+    return fail(error, "line %" PRId64 ": expected %d cells, as in the header, found %d%s", records->place.line,
+                reader->header.named, count, may_be_commas ? "; a cell that holds a comma needs quotes" : "");
+}
+
+static bool read_line(CsvReader *reader, Error *error) {
+    Dataset *dataset = reader->source->dataset;
+    if (!check_width(reader, error)) return false;
+    for (int i = 0; i < reader->source->fields.count; i++)
+        if (!read_field(reader, i, error)) return false;
+    for (int k = 0; k < dataset->request.keep_count; k++) {
+        int column = reader->header.kept[k];
+        if (column >= 0 && !keep_cell(&dataset->kept[k], records_cell(&reader->records, column), error)) return false;
+    }
+    reader->lines++;
+    return true;
+}
+
+static bool read_lines(CsvReader *reader, Error *error) {
+    const char *released = reader->header.body.at;
+    while (records_next(&reader->records)) {
+        if (reader->records.count == 0) return reader->lines > 0 || fail(error, "the file has a header but no rows");
+        if (!read_line(reader, error)) return false;
+        size_t done = reader->records.next.at - released;
+        if (reader->source->view && done >= RELEASE_BYTES) {
+            nnc_file_release(reader->source->view, released, done);
+            released += done;
+        }
+    }
+    return false;
+}
+
+static bool prepare_fields(CsvReader *reader, Error *error) {
+    const Source *source = reader->source;
+    Dataset *dataset = source->dataset;
+    reader->classes = NEW(&reader->arena, Names, source->fields.count);
+    for (int i = 0; i < source->fields.count; i++) {
+        const Field *field = source_field(source, i);
+        for (int c = 0; field->class_names && c < field->class_count; c++)
+            names_add(&reader->arena, &reader->classes[i], span_of(field->class_names[c]), c);
+        source_data(source, i)->count = csv_window_of(field, reader->options);
+    }
+    if (reader->options->window <= 1) return true;
+    dataset->span = reader->options->window;
+    dataset->stride = reader->options->stride ? reader->options->stride : 1;
+    for (int f = 0; f < dataset->request.field_count; f++)
+        if (csv_window_of(&dataset->request.fields[f], reader->options) > 1) return true;
+    return fail(error, "data.window is %d, but no field has that as its first size", reader->options->window);
+}
+
+static bool read_table(CsvReader *reader, Span text, Error *error) {
+    const Source *source = reader->source;
+    if (!prepare_fields(reader, error) || !csv_read_header(&reader->arena, source, text, &reader->header, error))
+        return false;
+    for (int k = 0; k < source->dataset->request.keep_count; k++)
+        if (source->dataset->kept[k].starts.size) reader->header.kept[k] = NAME_UNKNOWN; /* an earlier file gave it */
+
+    records_open(&reader->records, reader->header.body, text.data + text.size, true, error);
+    bool ok = read_lines(reader, error) && check_marks(reader, error);
+    records_close(&reader->records);
+    for (int i = 0; i < source->fields.count; i++) {
+        FieldData *data = source_data(source, i);
+        data->lines =
+            array_of_field(source_field(source, i), data->owned.data, reader->lines, reader->header.columns[i].count);
+    }
+    return ok;
+}
+
+bool read_csv(const Source *source, Error *error) {
+    Span text = source->bytes;
+    if (!text_begin(&text, error)) return false;
+    CsvReader reader = {.source = source, .options = &source->dataset->request.options};
+    bool ok = read_table(&reader, text, error);
+    arena_free(&reader.arena);
+    return ok;
+}

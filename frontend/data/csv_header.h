@@ -1,0 +1,21 @@
+/* Finds the header of a table, and the columns that each field takes. */
+#ifndef NNC_FRONTEND_DATA_CSV_HEADER_H
+#define NNC_FRONTEND_DATA_CSV_HEADER_H
+
+#include "frontend/data/csv_records.h"
+#include "frontend/data/reader.h"
+
+typedef struct {
+    RecordPlace body; /* what follows the header */
+    LIST(Span) names; /* of the columns; some may be empty */
+    int named;        /* the columns up to the last that has a name */
+    IntList *columns; /* for each field of the source, in the order of its elements */
+    int *kept;        /* for each column to keep, its place or NAME_UNKNOWN */
+} CsvHeader;
+
+/* The lines that a field takes under data.window. */
+int csv_window_of(const Field *field, const DataOptions *options);
+
+bool csv_read_header(Arena *arena, const Source *source, Span text, CsvHeader *header, Error *error);
+
+#endif

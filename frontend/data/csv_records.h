@@ -1,0 +1,44 @@
+/* The records of a table, one at a time, split by libcsv. */
+#ifndef NNC_FRONTEND_DATA_CSV_RECORDS_H
+#define NNC_FRONTEND_DATA_CSV_RECORDS_H
+
+#include "frontend/data/bytes.h"
+
+#include <csv.h>
+
+enum { MAX_RECORD_MIB = 16, MAX_COLUMNS = 1 << 18 };
+
+/* Where a record begins, and what separates its cells. */
+typedef struct {
+    const char *at;
+    int64_t line;
+    char separator;
+} RecordPlace;
+
+typedef struct {
+    RecordPlace place; /* of the current record */
+    int count;         /* its cells; 0 at the end of the text */
+    int filled;        /* those that are not empty */
+
+    RecordPlace next;
+    const char *end, *next_line_feed;
+    struct csv_parser parser;
+    Buffer text, ends; /* the cells back to back, and a uint32_t for the end of each */
+    bool is_complete, failed;
+    Error *error;
+} Records;
+
+/* Unless `strict`, misplaced quotes are taken as text. Failures go to `error`, with the line. */
+void records_open(Records *records, RecordPlace start, const char *end, bool strict, Error *error);
+/* Moves to the next record that has a cell that is not empty. */
+bool records_next(Records *records);
+void records_close(Records *records);
+
+/* Without the spaces around it. Good until the next record. */
+static inline Span records_cell(const Records *records, int column) {
+    const uint32_t *ends = (const uint32_t *)records->ends.data;
+    uint32_t start = column ? ends[column - 1] : 0;
+    return (Span){records->text.data + start, ends[column] - start};
+}
+
+#endif

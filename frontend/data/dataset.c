@@ -1,0 +1,128 @@
+/* Turns lines into rows, and rows into batches. */
+#include "frontend/data/reader.h"
+
+#include "ir/support/integers.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { CACHE_LINE = 64, PREFETCH_BYTES = 1024, PREFETCH_ROWS = 4 };
+
+Dataset *dataset_new(const DataRequest *request) {
+    Arena arena = {0};
+    Dataset *dataset = NEW(&arena, Dataset, 1);
+    *dataset = (Dataset){.request = *request, .span = 1, .stride = 1};
+    dataset->fields = NEW(&arena, FieldData, request->field_count);
+    dataset->kept = NEW(&arena, KeptColumn, request->keep_count);
+    for (int f = 0; f < request->field_count; f++) dataset->fields[f].count = 1;
+    dataset->arena = arena;
+    return dataset;
+}
+
+void dataset_close(Dataset *dataset) {
+    if (!dataset) return;
+    for (int f = 0; f < dataset->request.field_count; f++) buffer_free(&dataset->fields[f].owned);
+    for (int k = 0; k < dataset->request.keep_count; k++) {
+        buffer_free(&dataset->kept[k].text);
+        buffer_free(&dataset->kept[k].starts);
+    }
+    EACH (file, dataset->files) contents_close(file);
+    buffer_free(&dataset->dropped);
+    buffer_free(&dataset->starts);
+    Arena arena = dataset->arena;
+    arena_free(&arena);
+}
+
+/* Lists the rows that span no dropped line. */
+static bool list_whole_rows(Dataset *dataset, int64_t lines, Error *error) {
+    for (int64_t line = 0, run = 0; line < lines; line++) {
+        run = (size_t)line < dataset->dropped.size && dataset->dropped.data[line] ? 0 : run + 1;
+        int64_t first = line + 1 - dataset->span;
+        if (run < dataset->span || first % dataset->stride) continue;
+        int64_t *start = buffer_extend(&dataset->starts, sizeof *start, error);
+        if (!start) return false;
+        *start = first;
+    }
+    return dataset->starts.size || fail(error, "data.missing drops every row");
+}
+
+static bool count_rows(Dataset *dataset, int64_t lines, Error *error) {
+    if (lines < dataset->span)
+        return fail(error, "a window takes %d lines, but there are only %" PRId64, dataset->span, lines);
+    int64_t rows = (lines - dataset->span) / dataset->stride + 1;
+    if (rows > INT32_MAX) return fail(error, "%" PRId64 " rows are more than the limit of %d", rows, INT32_MAX);
+    if (dataset->dropped.size && !list_whole_rows(dataset, lines, error)) return false;
+    dataset->rows = (int)(dataset->dropped.size ? (int64_t)(dataset->starts.size / sizeof(int64_t)) : rows);
+    return true;
+}
+
+bool dataset_count_rows(Dataset *dataset, Error *error) {
+    const Field *fields = dataset->request.fields;
+    int first = 0;
+    while (!dataset->fields[first].path) first++;
+    const FieldData *a = &dataset->fields[first];
+    for (int f = first + 1; f < dataset->request.field_count; f++) {
+        const FieldData *b = &dataset->fields[f];
+        if (b->path && b->lines.dims[0] != a->lines.dims[0])
+            return fail(error, "field '%s' has %" PRId64 " rows in %s, but field '%s' has %" PRId64 " rows in %s",
+                        fields[first].name, a->lines.dims[0], a->path, fields[f].name, b->lines.dims[0], b->path);
+    }
+    return count_rows(dataset, a->lines.dims[0], error) || fail(error, "%s: %s", a->path, error->message);
+}
+
+int dataset_rows(const Dataset *dataset) { return dataset->rows; }
+
+/* The line after the last that a row spans. */
+static int64_t row_end(const Dataset *dataset, int row) {
+    const int64_t *starts = (const int64_t *)dataset->starts.data;
+    return (starts ? starts[row] : (int64_t)row * dataset->stride) + dataset->span;
+}
+
+bool dataset_split(const Dataset *dataset, double fraction, RowRange *train, RowRange *test, Error *error) {
+    if (!(fraction > 0 && fraction < 1)) return fail(error, "the holdout must lie between 0 and 1, found %g", fraction);
+    int held = (int)max_of(1, llround(fraction * dataset->rows));
+    *test = (RowRange){dataset->rows - held, held};
+    *train = (RowRange){0, test->first};
+    int64_t boundary = row_end(dataset, test->first) - dataset->span;
+    while (train->count > 0 && row_end(dataset, train->count - 1) > boundary) train->count--;
+    return train->count > 0 ||
+           fail(error, "a holdout of %g leaves none of the %d rows to train on", fraction, dataset->rows);
+}
+
+static int64_t first_line(const Dataset *dataset, const FieldData *data, int row) {
+    return row_end(dataset, row) - data->spare - data->count;
+}
+
+static size_t row_bytes(const Field *field) { return shape_elements(&field->shape) * dtype_size(field->dtype); }
+
+void dataset_gather(const Dataset *dataset, int field, const int *rows, int count, void *batch) {
+    const FieldData *data = &dataset->fields[field];
+    const Field *wanted = &dataset->request.fields[field];
+    size_t bytes = row_bytes(wanted);
+    int64_t line_bytes = array_row_elements(&data->lines) * (int64_t)nnc_stored_size(data->lines.type);
+    int64_t ahead = data->lines.fortran_order ? 0 : min_of(PREFETCH_BYTES, data->count * line_bytes);
+    for (int i = 0; i < count; i++) {
+        /* Shuffled rows miss the cache, and the processor cannot guess the next. */
+        if (i + PREFETCH_ROWS < count) {
+            const char *next = data->lines.data + first_line(dataset, data, rows[i + PREFETCH_ROWS]) * line_bytes;
+            for (int64_t at = 0; at < ahead; at += CACHE_LINE) __builtin_prefetch(next + at);
+        }
+        array_read(&data->lines, first_line(dataset, data, rows[i]), data->count, wanted->dtype,
+                   (char *)batch + i * bytes);
+    }
+}
+
+void dataset_slice(const Dataset *dataset, int field, RowRange rows, void *batch) {
+    const FieldData *data = &dataset->fields[field];
+    const Field *wanted = &dataset->request.fields[field];
+    size_t bytes = row_bytes(wanted);
+    int run = !dataset->starts.size && dataset->stride == data->count ? rows.count : 1;
+    for (int i = 0; i < rows.count; i += run)
+        array_read(&data->lines, first_line(dataset, data, rows.first + i), (int64_t)run * data->count, wanted->dtype,
+                   (char *)batch + i * bytes);
+}
+
+const char *dataset_kept(const Dataset *dataset, int column, int row) {
+    const KeptColumn *kept = &dataset->kept[column];
+    return kept->text.data + ((const size_t *)kept->starts.data)[row_end(dataset, row) - 1];
+}

@@ -1,0 +1,72 @@
+/* What the reader of each format fills in.
+ *
+ * Every format gives each field an array of lines: the lines of a table, the rows of a tensor or the bytes of a text.
+ * A row of the data set spans one or more consecutive lines, and each field takes a run of those. */
+#ifndef NNC_FRONTEND_DATA_READER_H
+#define NNC_FRONTEND_DATA_READER_H
+
+#include "frontend/data/array.h"
+#include "frontend/data/dataset.h"
+#include "ir/support/arena.h"
+
+typedef struct {
+    const char *path;
+    Array lines;
+    int count;    /* the lines in one row of the field */
+    int spare;    /* the lines of the span that come after them */
+    Buffer owned; /* what `lines` points to, for a format that is parsed */
+} FieldData;
+
+typedef struct {
+    Buffer text;
+    Buffer starts; /* a size_t for each line */
+} KeptColumn;
+
+struct Dataset {
+    DataRequest request;
+    Arena arena;
+    FieldData *fields;
+    KeptColumn *kept;
+    LIST(Contents) files;
+    int span, stride; /* the lines that a row spans, and the lines from one row to the next */
+    Buffer dropped;   /* a byte for each line, as far as the last that data.missing drops */
+    int rows;
+    Buffer starts; /* if lines were dropped, the first line of each row, as an int64_t */
+};
+
+/* One file, and the fields that come from it. */
+typedef struct {
+    Dataset *dataset;
+    const char *path;
+    Span bytes;
+    const nnc_file_view *view; /* the mapping that `bytes` lies in, or NULL */
+    IntList fields;
+    bool is_for_one_field; /* it was named as FIELD=FILE */
+} Source;
+
+/* The caller puts the path before the error. */
+bool read_csv(const Source *source, Error *error);
+bool read_fann_data(const Source *source, Error *error);
+bool read_idx(const Source *source, Error *error);
+bool read_npy(const Source *source, Error *error);
+bool read_safetensors(const Source *source, Error *error);
+bool read_text(const Source *source, Error *error);
+
+static inline const Field *source_field(const Source *source, int i) {
+    return &source->dataset->request.fields[source->fields.items[i]];
+}
+
+static inline FieldData *source_data(const Source *source, int i) {
+    return &source->dataset->fields[source->fields.items[i]];
+}
+
+/* For formats that hold one array. */
+bool source_take_array(const Source *source, const Array *array, Error *error);
+/* For formats that hold an input and a target: their places among the source's fields, or -1. */
+bool source_find_pair(const Source *source, const char *format, int *input, int *target, Error *error);
+
+/* dataset_open is dataset_new, a reader for each file, and dataset_count_rows. */
+Dataset *dataset_new(const DataRequest *request);
+bool dataset_count_rows(Dataset *dataset, Error *error);
+
+#endif

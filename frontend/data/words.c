@@ -1,0 +1,93 @@
+#include "frontend/data/words.h"
+
+#include "ir/support/integers.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <utf8proc.h>
+
+Span span_of(const char *text) { return (Span){text, strlen(text)}; }
+
+bool span_equals(Span span, const char *text) { return span.size == strlen(text) && span_starts_with(span, text); }
+
+/* The length of the first character, or a negative number if it is broken. */
+static int64_t next_character(const char *at, const char *end, int32_t *code) {
+    return utf8proc_iterate((const uint8_t *)at, end - at, code);
+}
+
+bool is_utf8(Span text) {
+    int32_t code;
+    for (const char *at = text.data, *end = at + text.size; at < end;) {
+        int64_t size = next_character(at, end, &code);
+        if (size < 0) return false;
+        at += size;
+    }
+    return true;
+}
+
+bool text_begin(Span *text, Error *error) {
+    enum { PROBE_BYTES = 8 };
+    static const char UTF8_MARK[] = "\xef\xbb\xbf";
+    if (span_starts_with(*text, "\xff\xfe") || span_starts_with(*text, "\xfe\xff"))
+        return fail(error, "the file is in the UTF-16 encoding, which nnc does not read; save it as UTF-8");
+    if (memchr(text->data, 0, min_of(text->size, PROBE_BYTES)))
+        return fail(
+            error,
+            "the file is binary, or in an encoding such as UTF-16 that nnc does not read; save it as UTF-8 text");
+    if (span_starts_with(*text, UTF8_MARK))
+        *text = (Span){text->data + strlen(UTF8_MARK), text->size - strlen(UTF8_MARK)};
+    return true;
+}
+
+const char *excerpt(Span text, char shown[EXCERPT_BYTES]) {
+    const char *at = text.data, *end = at + text.size;
+    char *out = shown;
+    while (at < end && out + sizeof "\\x00..." <= shown + EXCERPT_BYTES) {
+        int32_t code;
+        int64_t size = next_character(at, end, &code);
+        if (size < 0 || utf8proc_category(code) == UTF8PROC_CATEGORY_CC) {
+            out += snprintf(out, sizeof "\\x00", "\\x%02x", (uint8_t)*at++);
+        } else {
+            out = mempcpy(out, at, size);
+            at += size;
+        }
+    }
+    snprintf(out, sizeof "...", "%s", at < end ? "..." : "");
+    return shown;
+}
+
+const char *path_extension(const char *path, char extension[EXTENSION_BYTES]) {
+    const char *dot = strrchr(path, '.');
+    snprintf(extension, EXTENSION_BYTES, "%s", dot && !strchr(dot, '/') ? dot + 1 : "");
+    for (char *c = extension; *c; c++)
+        if (*c >= 'A' && *c <= 'Z') *c += 'a' - 'A';
+    return extension;
+}
+
+static int *folded_at(Arena *arena, Names *names, Span name) {
+    enum { MAX_FOLDED_BYTES = 1024 }; /* reordering a run of accents takes quadratic time */
+    uint8_t *folded = NULL;
+    int64_t size = name.size > MAX_FOLDED_BYTES
+                       ? -1
+                       : utf8proc_map((const uint8_t *)name.data, (int64_t)name.size, &folded,
+                                      UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
+    Span key = size < 0 ? name : (Span){(const char *)folded, size};
+    while (key.size && key.data[key.size - 1] == ' ') key.size--;
+    while (key.size && *key.data == ' ') key = (Span){key.data + 1, key.size - 1};
+    int *number = table_at(arena, &names->folded, key.data, key.size);
+    free(folded);
+    return number;
+}
+
+static void claim(int *slot, int number) { *slot = *slot == NAME_UNKNOWN ? number : NAME_AMBIGUOUS; }
+
+void names_add(Arena *arena, Names *names, Span name, int number) {
+    claim(table_at(arena, &names->exact, name.data, name.size), number);
+    claim(folded_at(arena, names, name), number);
+}
+
+int names_find(Arena *arena, Names *names, Span name) {
+    int *number = table_at(arena, &names->exact, name.data, name.size);
+    if (*number == NAME_UNKNOWN) *number = *folded_at(arena, names, name);
+    return *number;
+}
