@@ -8,6 +8,9 @@ function(nnc_add_suite name)
   target_compile_definitions(test_${name} PRIVATE NNC_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                   NNC_BINARY_DIR="${PROJECT_BINARY_DIR}")
   add_test(NAME ${name} COMMAND test_${name})
+  # Criterion may exit with 0 after any of these.
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION
+                       "Tested: 0 |Timed out|(ERROR|WARNING): [A-Za-z]+Sanitizer|: runtime error: ")
 endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
