@@ -6,8 +6,7 @@
 
 typedef struct NativeCode NativeCode;
 
-/* Sets the plan's `kernels`, from the disk cache or else through LLVM. They work until `native_unload`. The cache is
-   $NNC_CACHE_DIR, else $XDG_CACHE_HOME/nnc, else ~/.cache/nnc; one that cannot be written is no error. */
+/* Sets the plan's `kernels`, from the disk cache or else through LLVM. They work until `native_unload`. */
 NativeCode *native_load(Build *build, bool use_cache, Error *error);
 void native_unload(NativeCode *code); /* accepts NULL */
 

@@ -7,6 +7,8 @@ function(nnc_add_suite name)
   target_link_libraries(test_${name} PRIVATE ${ARGN} PkgConfig::CRITERION)
   target_compile_definitions(test_${name} PRIVATE NNC_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                   NNC_BINARY_DIR="${PROJECT_BINARY_DIR}")
+  # The compiler looks for its LLVM module beside the running program.
+  file(CREATE_LINK ${PROJECT_BINARY_DIR}/nnc-llvm.so ${CMAKE_CURRENT_BINARY_DIR}/nnc-llvm.so SYMBOLIC)
   add_test(NAME ${name} COMMAND test_${name})
   # Criterion may exit with 0 after any of these.
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION

@@ -95,6 +95,7 @@ struct LoopFunction {
 static inline const Instruction *instruction_of(const LoopFunction *f, Value value) { return &f->code.items[value]; }
 static inline bool is_constant(const Instruction *in) { return in->code == CODE_CONSTANT || in->code == CODE_VECTOR; }
 static inline bool is_comparison(LoopBinary op) { return op >= LOOP_LT; }
+static inline bool is_dense_access(const Instruction *in) { return in->number == 1 && !in->args[ACCESS_OFFSETS]; }
 static inline int scalar_bytes(LoopScalar scalar) { return scalar == LOOP_U8 ? 1 : scalar == LOOP_INDEX ? 8 : 4; }
 
 /* Appends the instruction, with no folding, or finds its equal. */

@@ -1,0 +1,28 @@
+/* Compiled code kept on disk: in $NNC_CACHE_DIR, else $XDG_CACHE_HOME/nnc, else ~/.cache/nnc. Nothing here is an error.
+   An entry that is damaged counts as missing, and one that cannot be written is left out. */
+#ifndef NNC_CODEGEN_CACHE_H
+#define NNC_CODEGEN_CACHE_H
+
+#include "ir/support/arena.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { CACHE_LIMIT_BYTES = 256 << 20 };
+
+typedef struct {
+    char *data;
+    size_t size;
+} Bytes;
+
+/* It ends in a slash, and may not exist yet. NULL if the environment names none. */
+char *cache_folder(Arena *arena);
+
+bool cache_read(Arena *arena, uint64_t key, Bytes *content);
+/* The entry appears whole or not at all. Those used longest ago make way for it. */
+void cache_write(uint64_t key, Bytes content);
+
+/* The whole of a regular file, of at most CACHE_LIMIT_BYTES. */
+bool read_whole_file(Arena *arena, const char *path, Bytes *content);
+
+#endif

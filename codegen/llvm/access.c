@@ -1,0 +1,116 @@
+/* Loads and stores. No address is marked `inbounds`, because a masked one may lie anywhere. */
+#include "codegen/llvm/translate.h"
+
+#include <stdlib.h>
+
+static LLVMValueRef operand(const Translator *t, const Instruction *access, int which) {
+    return t->values[access->args[which]];
+}
+
+static LLVMValueRef advance(const Translator *t, const Instruction *access, LLVMValueRef pointer, LLVMValueRef by) {
+    LLVMTypeRef element = llvm_type(t, loop_type(t->f, access->args[ACCESS_ARRAY]).scalar, 1);
+    return LLVMBuildGEP2(t->builder, element, pointer, &by, 1, "");
+}
+
+/* An index's constant is added last, so that neighbouring accesses share a base register. */
+static LLVMValueRef first_address(const Translator *t, const Instruction *access) {
+    const Instruction *index = instruction_of(t->f, access->args[ACCESS_INDEX]);
+    LLVMValueRef array = operand(t, access, ACCESS_ARRAY);
+    if (index->code != CODE_BINARY || index->kind != LOOP_ADD || !is_constant(instruction_of(t->f, index->args[1])))
+        return advance(t, access, array, operand(t, access, ACCESS_INDEX));
+    return advance(t, access, advance(t, access, array, t->values[index->args[0]]), t->values[index->args[1]]);
+}
+
+static LLVMValueRef lane_addresses(const Translator *t, const Instruction *access, LLVMValueRef first) {
+    LoopScalar width = llabs(access->number) < INT32_MAX / MAX_LANES ? LOOP_I32 : LOOP_INDEX;
+    LLVMValueRef steps[MAX_LANES] = {0}, offsets = operand(t, access, ACCESS_OFFSETS);
+    for (int i = 0; i < access->lanes; i++) steps[i] = llvm_integer(t, width, i * access->number);
+    LLVMValueRef distances = LLVMConstVector(steps, access->lanes);
+    if (offsets) {
+        offsets = LLVMBuildIntCast2(t->builder, offsets, LLVMTypeOf(distances), true, "");
+        distances = LLVMBuildAdd(t->builder, offsets, distances, "");
+    }
+    return advance(t, access, first, distances);
+}
+
+static LLVMValueRef aligned(const Instruction *access, LLVMValueRef instruction) {
+    LLVMSetAlignment(instruction, scalar_bytes(access->scalar));
+    return instruction;
+}
+
+/* Whether each lane's distance from the first, and whether it is enabled, are constants. Separate accesses then beat
+   the gather and scatter instructions. */
+static bool has_known_lanes(const Translator *t, const Instruction *access, Lanes *enabled) {
+    for (int i = 0; i < access->lanes; i++) enabled->at[i] = true;
+    Value mask = access->args[ACCESS_MASK];
+    return !access->args[ACCESS_OFFSETS] && (!mask || loop_lanes(t->f, mask, enabled));
+}
+
+static LLVMValueRef lane_by_lane(const Translator *t, const Instruction *access, LLVMValueRef first,
+                                 const Lanes *enabled) {
+    LLVMValueRef stored = operand(t, access, ACCESS_VALUE);
+    LLVMValueRef loaded = LLVMConstNull(llvm_type(t, access->scalar, access->lanes));
+    for (int i = 0; i < access->lanes; i++) {
+        if (!enabled->at[i]) continue;
+        LLVMValueRef lane = llvm_integer(t, LOOP_I32, i);
+        LLVMValueRef address = advance(t, access, first, llvm_integer(t, LOOP_INDEX, i * access->number));
+        if (stored) {
+            aligned(access, LLVMBuildStore(t->builder, LLVMBuildExtractElement(t->builder, stored, lane, ""), address));
+        } else {
+            LLVMValueRef element = LLVMBuildLoad2(t->builder, llvm_type(t, access->scalar, 1), address, "");
+            loaded = LLVMBuildInsertElement(t->builder, loaded, aligned(access, element), lane, "");
+        }
+    }
+    return loaded;
+}
+
+/* Any access that is not one plain load or store. */
+static LLVMValueRef irregular(const Translator *t, const Instruction *access, LLVMValueRef first) {
+    bool dense = is_dense_access(access);
+    Lanes enabled = {0};
+    if (!dense && has_known_lanes(t, access, &enabled)) return lane_by_lane(t, access, first, &enabled);
+    LLVMValueRef address = dense ? first : lane_addresses(t, access, first);
+    LLVMValueRef mask = operand(t, access, ACCESS_MASK), stored = operand(t, access, ACCESS_VALUE);
+    if (!mask) mask = LLVMConstAllOnes(llvm_type(t, LOOP_BOOL, access->lanes));
+    LLVMValueRef alignment = llvm_integer(t, LOOP_I32, scalar_bytes(access->scalar));
+    LLVMTypeRef types[2] = {llvm_type(t, access->scalar, access->lanes), LLVMTypeOf(address)};
+    if (stored)
+        return llvm_intrinsic(t, dense ? "llvm.masked.store" : "llvm.masked.scatter", types, 2,
+                              (LLVMValueRef[]){stored, address, alignment, mask}, 4);
+    return llvm_intrinsic(t, dense ? "llvm.masked.load" : "llvm.masked.gather", types, 2,
+                          (LLVMValueRef[]){address, alignment, mask, LLVMConstNull(types[0])}, 4);
+}
+
+/* What a load reads in place of its tensor when a scalar mask is false. That needs no branch. */
+static LLVMValueRef zeros(const Translator *t) {
+    LLVMValueRef global = LLVMGetNamedGlobal(t->module, "zeros");
+    if (global) return global;
+    LLVMTypeRef type = llvm_type(t, LOOP_F32, MAX_LANES);
+    global = LLVMAddGlobal(t->module, type, "zeros");
+    LLVMSetInitializer(global, LLVMConstNull(type));
+    LLVMSetGlobalConstant(global, true);
+    LLVMSetLinkage(global, LLVMPrivateLinkage);
+    return global;
+}
+
+LLVMValueRef translate_load(const Translator *t, const Instruction *load) {
+    LLVMValueRef address = first_address(t, load), mask = operand(t, load, ACCESS_MASK);
+    if (!is_dense_access(load) || loop_type(t->f, load->args[ACCESS_MASK]).lanes > 1)
+        return irregular(t, load, address);
+    if (mask) address = LLVMBuildSelect(t->builder, mask, address, zeros(t), "");
+    return aligned(load, LLVMBuildLoad2(t->builder, llvm_type(t, load->scalar, load->lanes), address, ""));
+}
+
+void translate_store(const Translator *t, const Instruction *store) {
+    LLVMValueRef address = first_address(t, store);
+    if (!is_dense_access(store) || store->args[ACCESS_MASK]) irregular(t, store, address);
+    else aligned(store, LLVMBuildStore(t->builder, operand(t, store, ACCESS_VALUE), address));
+}
+
+void translate_prefetch(const Translator *t, const Instruction *prefetch) {
+    enum { FOR_READING = 0, INTO_ALL_CACHES = 3, AS_DATA = 1 };
+    LLVMValueRef args[] = {first_address(t, prefetch), llvm_integer(t, LOOP_I32, FOR_READING),
+                           llvm_integer(t, LOOP_I32, INTO_ALL_CACHES), llvm_integer(t, LOOP_I32, AS_DATA)};
+    LLVMTypeRef pointer = LLVMTypeOf(args[0]);
+    llvm_intrinsic(t, "llvm.prefetch", &pointer, 1, args, 4);
+}

@@ -1,0 +1,23 @@
+/* The interface of nnc-llvm.so. It is a module of its own because LLVM is slow to load, and clashes with the other
+   versions that OpenCL drivers bring into the process. */
+#ifndef NNC_CODEGEN_LLVM_MODULE_H
+#define NNC_CODEGEN_LLVM_MODULE_H
+
+#include "codegen/cache.h"
+#include "codegen/native.h"
+
+typedef struct {
+    const LoopFunction *function;
+    const char *symbol;
+} NamedKernel;
+
+typedef LIST(NamedKernel) NamedKernels;
+
+/* The module exports one of these, as `nnc_llvm`. Several threads may call it at once, each with its own arena. */
+typedef struct {
+    const char *version;
+    bool (*compile)(Arena *arena, const char *triple, NamedKernels kernels, NativeFormat format, Bytes *result,
+                    Error *error);
+} LlvmModule;
+
+#endif

@@ -1,0 +1,7 @@
+nnc_add_suite(codegen nnc_codegen)
+
+find_program(AARCH64_CC aarch64-linux-gnu-gcc REQUIRED)
+add_custom_command(OUTPUT run_image DEPENDS runner/run_image.c
+                   COMMAND ${AARCH64_CC} -O1 -static ${CMAKE_CURRENT_SOURCE_DIR}/runner/run_image.c -o run_image)
+add_custom_target(aarch64_runner DEPENDS run_image)
+add_dependencies(test_codegen aarch64_runner)

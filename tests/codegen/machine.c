@@ -1,0 +1,87 @@
+#include "machine.h"
+
+#include "codegen/native/compile.h"
+
+#include <criterion/criterion.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+bool runnable_target(int number, Target *target) {
+    static const char *const X86_SETS[] = {"sse2", "avx2", "avx512"};
+    Error error;
+    if (number == 0) return target_find("aarch64-linux-gnu", "neon", target, &error);
+    return number <= 3 && target_find(NULL, X86_SETS[number - 1], target, &error) && target_runs_here(target);
+}
+
+Probe probe_new(Arena *arena, const Target *target) {
+    Probe probe = {.arena = arena, .target = *target, .f = loop_function(arena, target, "probe")};
+    probe.reals = loop_argument(probe.f, SPACE_ARENA, LOOP_F32);
+    probe.wholes = loop_argument(probe.f, SPACE_ARENA, LOOP_I32);
+    probe.bytes = loop_argument(probe.f, SPACE_ARENA, LOOP_U8);
+    return probe;
+}
+
+Build *probe_build(const Probe *probe) {
+    Build *build = NEW(probe->arena, Build, 1);
+    build->target = probe->target;
+    PUSH(probe->arena, build->functions, probe->f);
+    return build;
+}
+
+LoopAddress run_of(const Probe *probe, Value array, Value start, int64_t offset, int lanes) {
+    Value index = loop_index(probe->f, offset);
+    if (start) index = loop_binary(probe->f, LOOP_ADD, start, index);
+    return (LoopAddress){.array = array, .index = index, .lanes = lanes, .stride = 1};
+}
+
+char *temporary_folder(Arena *arena) {
+    char *folder = arena_format(arena, "/tmp/nnc-codegen-XXXXXX");
+    cr_assert_not_null(mkdtemp(folder));
+    return folder;
+}
+
+void remove_folder(const char *folder) { cr_assert_eq(run_program((const char *[]){"rm", "-r", folder, NULL}), 0); }
+
+void write_file(const char *path, const void *data, size_t bytes) {
+    FILE *file = fopen(path, "wb");
+    cr_assert(file && fwrite(data, 1, bytes, file) == bytes && fclose(file) == 0, "cannot write %s", path);
+}
+
+int run_program(const char *const *argv) {
+    pid_t child = 0;
+    int status = 0;
+    cr_assert_eq(posix_spawnp(&child, argv[0], NULL, NULL, (char *const *)argv, environ), 0, "no %s", argv[0]);
+    cr_assert_eq(waitpid(child, &status, 0), child);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+static void run_emulated(const Probe *probe, void *memory, size_t bytes) {
+    Bytes image = {0}, after = {0};
+    Error error;
+    cr_assert(native_image(probe->arena, probe_build(probe), &image, &error), "%s", error.message);
+    const char *folder = temporary_folder(probe->arena), *runner = NNC_BINARY_DIR "/tests/codegen/run_image";
+    const char *code = arena_format(probe->arena, "%s/code", folder);
+    const char *data = arena_format(probe->arena, "%s/data", folder);
+    write_file(code, image.data, image.size);
+    write_file(data, memory, bytes);
+    cr_assert_eq(run_program((const char *[]){"qemu-aarch64", runner, code, data, NULL}), 0);
+    cr_assert(read_whole_file(probe->arena, data, &after));
+    memcpy(memory, after.data, bytes);
+    remove_folder(folder);
+}
+
+static void run_native(const Probe *probe, void *memory) {
+    static const uint64_t ARGS[3] = {0};
+    Build *build = probe_build(probe);
+    Error error;
+    NativeCode *code = native_load(build, false, &error);
+    cr_assert_not_null(code, "%s", error.message);
+    build->plan.kernels[0](memory, NULL, ARGS, 0);
+    native_unload(code);
+}
+
+void probe_run(const Probe *probe, void *memory, size_t bytes) {
+    if (target_runs_here(&probe->target)) run_native(probe, memory);
+    else run_emulated(probe, memory, bytes);
+}
