@@ -25,8 +25,9 @@ int program_counter(Program *program, const char *name, int words) {
 }
 
 Graph *graph_new(Program *program, const char *entry, int rows) {
-    Graph graph = {.program = program, .entry = arena_format(program->arena, "%s", entry), .rows = rows};
-    return arena_copy(program->arena, &graph, sizeof graph);
+    Arena *arena = program->arena;
+    Graph graph = {.program = program, .arena = arena, .entry = arena_format(arena, "%s", entry), .rows = rows};
+    return arena_copy(arena, &graph, sizeof graph);
 }
 
 static const Map *share_maps(Program *program, const Map *maps, int count) {
@@ -43,7 +44,7 @@ static Shape leading_axes(const Shape *shape, int rank) {
 }
 
 static Node *append(Graph *graph, Op op, DType dtype, const Shape *shape, Node *const *args, int count) {
-    Arena *arena = graph->program->arena;
+    Arena *arena = graph->arena;
     Node *node = NEW(arena, Node, 1);
     *node = (Node){.op = op, .dtype = dtype, .shape = leading_axes(shape, shape->rank), .origin = graph->origin};
     node->arg_count = count;
@@ -169,7 +170,7 @@ Node *graph_detach(Graph *graph, Node *x) { return graph_unary(graph, OP_DETACH,
 Node *graph_custom(Graph *graph, Node *value, Node *const *inputs, int count, GradientRule rule) {
     Node *node = append(graph, OP_CUSTOM, value->dtype, &value->shape, NULL, 0);
     node->arg_count = count + 1;
-    node->args = NEW(graph->program->arena, Node *, count + 1);
+    node->args = NEW(graph->arena, Node *, count + 1);
     for (int k = 0; k <= count; k++) node->args[k] = k ? inputs[k - 1] : value;
     node->rule = rule;
     return node;

@@ -20,7 +20,7 @@ typedef struct {
     bool backward;
 } Origin;
 
-/* Adds to `graph` the gradients of a custom node's args[1...]. One left NULL is zero. */
+/* Adds to `graph` the gradients of a custom node's args[1...]. One left NULL is zero. It must return, not jump. */
 typedef struct {
     void (*apply)(void *context, Graph *graph, Node *node, Node *upstream, Node **gradients);
     void *context;
@@ -90,6 +90,11 @@ typedef struct {
     int limit;
 } Check;
 
+/* One that was asked for while tracing, so that it can be checked. */
+typedef struct {
+    Node *output, *upstream, *by, *value;
+} Gradient;
+
 typedef struct {
     Arena *arena;
     LIST(Variable) variables;
@@ -101,12 +106,14 @@ typedef struct {
 
 struct Graph {
     Program *program;
+    Arena *arena; /* holds the nodes: the program's, unless a pass makes the graph for its own use */
     const char *entry;
     int rows;              /* 0 for an entry without inputs */
     bool takes_fewer_rows; /* it assigns nothing and its rows never meet */
     NodeList nodes;
     LIST(Output) outputs;
     LIST(Assignment) assignments;
+    LIST(Gradient) gradients;
     LIST(Check) checks; /* the guard pass turns these into `accepted` and into conditions on the assignments */
     Node *accepted;     /* an i32 scalar, 0 for a rejected run; NULL when nothing can reject it */
     Origin origin;      /* given to the nodes that are added next */
@@ -149,6 +156,8 @@ Node *graph_custom(Graph *graph, Node *value, Node *const *inputs, int count, Gr
 Node *graph_copy(Graph *graph, const Node *model, Node *const *args);
 
 int node_map_count(const Node *node);
+/* How many of its first operands its value depends on. */
+static inline int node_value_arity(const Node *node) { return node->op == OP_CUSTOM ? 1 : node->arg_count; }
 /* The `joins` that made an OP_MERGE. */
 unsigned merge_joins(const Node *merge);
 /* The map that reads a tensor of shape `parts` from its merge. */

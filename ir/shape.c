@@ -59,6 +59,19 @@ Affine affine_compose(const Affine *affine, const Map *inner) {
     return composed;
 }
 
+unsigned affine_axes(const Affine *affine, const Shape *loops) {
+    unsigned axes = 0;
+    for (int a = 0; a < loops->rank; a++)
+        if (affine->scale[a] && loops->dims[a] > 1) axes |= 1U << a;
+    return axes;
+}
+
+unsigned map_axes(const Map *map, const Shape *loops) {
+    unsigned axes = 0;
+    for (int d = 0; d < map->rank; d++) axes |= affine_axes(&map->at[d], loops);
+    return axes;
+}
+
 Map map_identity(int rank) {
     Map map = {.rank = rank};
     for (int a = 0; a < rank; a++) map.at[a].scale[a] = 1;

@@ -54,8 +54,11 @@ void affine_add(Affine *sum, const Affine *term, int factor);
 Range affine_range(const Affine *affine, const Shape *loops);
 /* `affine`, whose axes are the coordinates that `inner` gives, in terms of the axes of `inner`. */
 Affine affine_compose(const Affine *affine, const Map *inner);
+/* Bit a is set if the position on loop axis a matters. */
+unsigned affine_axes(const Affine *affine, const Shape *loops);
 
 Map map_identity(int rank);
+unsigned map_axes(const Map *map, const Shape *loops);
 Map map_compose(const Map *map, const Map *inner);
 /* Whether every point of `loops` lands inside `tensor`. */
 bool map_in_bounds(const Map *map, const Shape *loops, const Shape *tensor);

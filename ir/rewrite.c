@@ -1,0 +1,61 @@
+#include "ir/rewrite.h"
+
+int *graph_count_uses(Arena *arena, const Graph *graph) {
+    int *uses = NEW(arena, int, graph->nodes.count);
+    EACH (output, graph->outputs) uses[output->value->id]++;
+    EACH (check, graph->checks) uses[check->value->id]++;
+    EACH (assignment, graph->assignments) {
+        uses[assignment->value->id]++;
+        if (assignment->rows) uses[assignment->rows->id]++;
+    }
+    if (graph->accepted) uses[graph->accepted->id]++;
+    for (int id = graph->nodes.count - 1; id >= 0; id--) {
+        const Node *node = graph->nodes.items[id];
+        for (int k = 0; uses[id] && k < node_value_arity(node); k++) uses[node->args[k]->id]++;
+    }
+    return uses;
+}
+
+static Graph *empty_like(const Graph *graph, Arena *arena) {
+    Graph empty = {.program = graph->program,
+                   .arena = arena,
+                   .entry = graph->entry,
+                   .rows = graph->rows,
+                   .takes_fewer_rows = graph->takes_fewer_rows,
+                   .draws = graph->draws};
+    return arena_copy(arena, &empty, sizeof empty);
+}
+
+static void carry_results(const Graph *from, Graph *to, Node *const *images) {
+    EACH (output, from->outputs) PUSH(to->arena, to->outputs, (Output){output->name, images[output->value->id]});
+    EACH (check, from->checks)
+        PUSH(to->arena, to->checks, (Check){check->kind, images[check->value->id], check->limit});
+    EACH (assignment, from->assignments) {
+        Node *rows = assignment->rows ? images[assignment->rows->id] : NULL;
+        PUSH(to->arena, to->assignments, (Assignment){assignment->variable, images[assignment->value->id], rows});
+    }
+    if (from->accepted) to->accepted = images[from->accepted->id];
+}
+
+Graph *graph_fork(const Graph *graph) {
+    Graph *fork = empty_like(graph, graph->arena);
+    EACH (node, graph->nodes) PUSH(fork->arena, fork->nodes, *node);
+    carry_results(graph, fork, graph->nodes.items);
+    return fork;
+}
+
+Rewrite rewrite_begin(const Graph *from, Arena *arena, Arena *scratch) {
+    return (Rewrite){scratch, from, empty_like(from, arena), graph_count_uses(scratch, from),
+                     NEW(scratch, Node *, from->nodes.count)};
+}
+
+Node *rewrite_copy(const Rewrite *rewrite, const Node *old) {
+    Node *node = graph_copy(rewrite->to, old, old->args);
+    for (int k = 0; k < old->arg_count; k++) node->args[k] = rewrite->images[old->args[k]->id];
+    return node;
+}
+
+Graph *rewrite_end(const Rewrite *rewrite) {
+    carry_results(rewrite->from, rewrite->to, rewrite->images);
+    return rewrite->to;
+}
