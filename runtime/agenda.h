@@ -1,0 +1,33 @@
+/* Every tile of a plan in one list: stage by stage, and within a stage, one thread's share after another's. */
+#ifndef NNC_AGENDA_H
+#define NNC_AGENDA_H
+
+#include "nnc_plan.h"
+
+#include <stdbool.h>
+
+typedef struct {
+    uint32_t stage, job, tile;
+} nnc_task;
+
+typedef struct {
+    uint32_t first, count;
+} nnc_span;
+
+/* An empty task follows the last stage of each entry, so that its end is not the start of another stage. */
+typedef struct {
+    nnc_task *tasks;
+    nnc_span *stages;
+    uint32_t task_count;
+} nnc_agenda;
+
+bool nnc_agenda_make(nnc_agenda *agenda, const nnc_plan *plan, uint32_t threads);
+void nnc_agenda_free(nnc_agenda *agenda);
+
+/* The part of a stage that a thread runs unless another gets there first. */
+static inline nnc_span nnc_share(nnc_span stage, uint32_t thread, uint32_t threads) {
+    uint32_t each = stage.count / threads, spare = stage.count % threads;
+    return (nnc_span){stage.first + thread * each + (thread < spare ? thread : spare), each + (thread < spare)};
+}
+
+#endif

@@ -1,0 +1,37 @@
+/* Something that holds a plan's arena and runs its entries. Work is queued in order, and may finish later. */
+#ifndef NNC_DEVICE_H
+#define NNC_DEVICE_H
+
+#include "support.h"
+
+/* Marks 0 to NNC_MAX_STARTED - 1 are points in the queue that the caller has set. */
+enum { NNC_END_OF_QUEUE = -1 };
+
+typedef struct nnc_device nnc_device;
+
+typedef struct {
+    /* `seconds` is NULL, or as nnc_profile's. */
+    void (*run)(nnc_device *device, const nnc_plan_entry *entry, double *seconds);
+    /* Passes on a change to `arena`, which may be changed again at once. */
+    void (*send)(nnc_device *device, uint64_t offset, uint64_t bytes);
+    /* `to` is outside `arena`, or the same bytes of it. It is filled by the time that a wait ends. */
+    void (*receive)(nnc_device *device, uint64_t offset, uint64_t bytes, void *to);
+    void (*mark)(nnc_device *device, int mark);
+    void (*wait)(nnc_device *device, int mark);
+    void (*close)(nnc_device *device);
+} nnc_device_calls;
+
+/* Like a stream, it remembers its first failure, and does nothing after that. */
+struct nnc_device {
+    const nnc_device_calls *calls;
+    const nnc_plan *plan;
+    char *arena; /* on the CPU the arena itself, and otherwise the host's copy of the parts sent and received */
+    nnc_status status;
+    char failure[NNC_ERROR_BYTES];
+};
+
+/* Each chooses one of the program's plans, and gives it an arena of zeros. */
+nnc_status nnc_cpu_open(const nnc_program *program, int threads, nnc_device **device, char *error);
+nnc_status nnc_opencl_open(const nnc_program *program, int index, const char *cache, nnc_device **device, char *error);
+
+#endif

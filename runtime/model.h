@@ -1,0 +1,81 @@
+/* The inside of a model. */
+#ifndef NNC_MODEL_H
+#define NNC_MODEL_H
+
+#include "device.h"
+#include "layout.h"
+#include "names.h"
+
+typedef enum { NNC_NEVER_PRODUCED, NNC_PRODUCED, NNC_WAS_REJECTED } nnc_output_state;
+
+/* What the last run to produce an output left there. */
+typedef struct {
+    nnc_output_state state;
+    nnc_plan_output form;
+} nnc_result;
+
+typedef union {
+    float f32;
+    int32_t i32;
+    uint8_t u8;
+} nnc_word;
+
+typedef struct {
+    const nnc_plan_entry *entry;
+    int rows;
+    int32_t accepted;
+    nnc_word *outputs; /* for each of the entry's outputs, its value if it has one element */
+} nnc_started_run;
+
+/* A ring. Runs are started, then settled when the host has learnt how they went, then collected. */
+typedef struct {
+    nnc_started_run runs[NNC_MAX_STARTED];
+    uint64_t started, settled, collected;
+    nnc_word *words;
+    nnc_scalar *scalars;
+} nnc_run_queue;
+
+struct nnc_model {
+    const nnc_program *program;
+    nnc_device *device; /* NULL if it failed to open */
+    nnc_names names;
+    nnc_result *results; /* by tensor */
+    int *exposed;        /* the tensors that nnc_buffer has handed out */
+    int exposed_count;
+    int rows_counter; /* "run.rows", or NNC_NO_TENSOR */
+    nnc_run_queue queue;
+    int threads;
+    char *cache;
+    char error[NNC_ERROR_BYTES];
+};
+
+/* A model that is not open keeps the error that says why. */
+static inline bool nnc_is_open(const nnc_model *model) { return model && model->device; }
+
+static inline nnc_status nnc_device_status(nnc_model *model) {
+    const nnc_device *device = model->device;
+    return device->status == NNC_OK ? NNC_OK : nnc_fail(model->error, device->status, "%s", device->failure);
+}
+
+/* Waits for all that the device has queued. */
+static inline nnc_status nnc_finish(nnc_model *model) {
+    model->device->calls->wait(model->device, NNC_END_OF_QUEUE);
+    return nnc_device_status(model);
+}
+
+static inline nnc_status nnc_null_argument(nnc_model *model, const char *what) {
+    return nnc_fail(model->error, NNC_INVALID, "%s is a null pointer", what);
+}
+
+bool nnc_queue_make(nnc_run_queue *queue, const nnc_program *program);
+void nnc_queue_free(nnc_run_queue *queue);
+/* Brings `results` up to date with every started run. */
+nnc_status nnc_settle(nnc_model *model);
+
+/* Finds any tensor but an output. */
+nnc_status nnc_find_variable(nnc_model *model, const char *name, int *index);
+/* A tensor's row-major values: in the device's `arena` if they lie so there, and otherwise in `*spare`, which starts as
+   NULL, may serve many calls, and is for the caller to free. */
+nnc_status nnc_view_tensor(nnc_model *model, int index, const void **values, void **spare);
+
+#endif

@@ -1,0 +1,225 @@
+/* One counter drives all the threads. It holds the run's number above a position in the agenda, and grows by one for
+   each tile that is done. So it reaches a stage exactly when the one before has ended, with no thread in charge and no
+   wait for a thread that has nothing in hand. It never returns to an old value, so a thread that was held up for any
+   length of time can do no harm. */
+#define _DEFAULT_SOURCE 1
+#include "pool.h"
+
+#if NNC_WITH_THREADS
+
+#include "agenda.h"
+#include "processor.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LINE = 128,            /* processors fetch cache lines in pairs */
+    PAUSES_TO_STEAL = 24,  /* before looking at other threads' shares, which slows their next claim */
+    PAUSES_TO_YIELD = 256, /* before offering the core to a thread that has none */
+};
+static const double SECONDS_TO_SLEEP = 500e-6;
+static const uint64_t CLOSING = UINT64_MAX;
+
+/* The two counts are offsets from the stage's first value of `progress`; anything less stands for zero. */
+typedef struct {
+    _Alignas(LINE) _Atomic uint64_t claimed; /* tiles of this thread's share that any thread has taken */
+    _Atomic uint64_t stolen;                 /* those among them that others took, from its end */
+    _Alignas(LINE) nnc_pool *pool;
+    pthread_t thread;
+    uint32_t number;
+    bool stole; /* in its last stage; another thread may be absent, so waiting for it would be in vain */
+    uint64_t runs;
+} Member;
+
+struct nnc_pool {
+    _Alignas(LINE) _Atomic uint64_t progress;
+    _Alignas(LINE) atomic_bool any_asleep;
+    pthread_mutex_t lock;
+    pthread_cond_t woken;
+    _Alignas(LINE) nnc_agenda agenda;
+    const nnc_runner *runners;
+    uint64_t lap; /* a power of two above every position */
+    uint32_t threads, started;
+    Member members[];
+};
+
+/* A stage during one run. */
+typedef struct {
+    nnc_span tasks;
+    uint64_t start, end; /* values of `progress` */
+} Stage;
+
+static Stage stage_in_run(nnc_span tasks, uint64_t run) {
+    return (Stage){tasks, run + tasks.first, run + tasks.first + tasks.count};
+}
+
+static uint64_t progress_of(nnc_pool *pool) { return atomic_load_explicit(&pool->progress, memory_order_acquire); }
+
+/* Adds one to a count that is below `limit`, and gives what it was. */
+static bool take(_Atomic uint64_t *count, uint64_t start, uint32_t limit, uint32_t *taken) {
+    uint64_t seen = atomic_load_explicit(count, memory_order_relaxed), before;
+    do {
+        before = seen > start ? seen - start : 0;
+        if (before >= limit) return false;
+    } while (!atomic_compare_exchange_weak_explicit(count, &seen, start + before + 1, memory_order_relaxed,
+                                                    memory_order_relaxed));
+    *taken = (uint32_t)before;
+    return true;
+}
+
+/* Runs what is left of a share: its owner from the front, any other thread from the back. Returns how many tiles. */
+static uint32_t run_share(Member *self, Member *owner, uint32_t number, const Stage *stage) {
+    nnc_pool *pool = self->pool;
+    const nnc_runner *runner = &pool->runners[self->number];
+    nnc_span share = nnc_share(stage->tasks, number, pool->threads);
+    uint32_t done = 0;
+    for (uint32_t taken; take(&owner->claimed, stage->start, share.count, &taken); done++) {
+        uint32_t position = done;
+        if (owner != self && take(&owner->stolen, stage->start, share.count, &taken))
+            position = share.count - 1 - taken;
+        const nnc_task *task = &pool->agenda.tasks[share.first + position];
+        nnc_run_tile(runner, &runner->plan->jobs[task->job], task->tile);
+    }
+    if (done) atomic_fetch_add_explicit(&pool->progress, done, memory_order_acq_rel);
+    return done;
+}
+
+static bool spin_until(nnc_pool *pool, uint64_t goal, int pauses) {
+    while (progress_of(pool) < goal) {
+        if (pauses-- == 0) return false;
+        nnc_pause();
+    }
+    return true;
+}
+
+/* Returns when every tile of the stage has been taken. */
+static void work_on(Member *self, const Stage *stage) {
+    nnc_pool *pool = self->pool;
+    run_share(self, self, self->number, stage);
+    bool ended = spin_until(pool, stage->end, self->stole ? 0 : PAUSES_TO_STEAL);
+    self->stole = false;
+    for (uint32_t k = 1; k < pool->threads && !ended; k++) {
+        uint32_t other = (self->number + k) % pool->threads;
+        self->stole |= run_share(self, &pool->members[other], other, stage) > 0;
+        ended = progress_of(pool) >= stage->end;
+    }
+}
+
+static void wake_all(nnc_pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    atomic_store(&pool->any_asleep, false);
+    pthread_mutex_unlock(&pool->lock);
+    pthread_cond_broadcast(&pool->woken);
+}
+
+/* The caller looks for sleepers without a fence, and so may miss one for a stage. It then runs that share itself. */
+static void sleep_unless_at(nnc_pool *pool, uint64_t goal) {
+    pthread_mutex_lock(&pool->lock);
+    atomic_store(&pool->any_asleep, true);
+    if (atomic_load(&pool->progress) < goal) pthread_cond_wait(&pool->woken, &pool->lock);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+static void wait_until(nnc_pool *pool, uint64_t goal, bool may_sleep) {
+    while (!spin_until(pool, goal, PAUSES_TO_YIELD)) {
+        double bedtime = nnc_seconds() + SECONDS_TO_SLEEP;
+        while (progress_of(pool) < goal && nnc_seconds() < bedtime) sched_yield();
+        if (may_sleep && progress_of(pool) < goal) sleep_unless_at(pool, goal);
+    }
+}
+
+static void *serve(void *argument) {
+    Member *self = argument;
+    nnc_pool *pool = self->pool;
+    nnc_enter_kernel_mode();
+    for (uint64_t now = progress_of(pool); now != CLOSING; now = progress_of(pool)) {
+        uint64_t position = now & (pool->lap - 1);
+        Stage stage = stage_in_run(pool->agenda.stages[pool->agenda.tasks[position].stage], now - position);
+        if (stage.tasks.count > 1) work_on(self, &stage);
+        wait_until(pool, stage.tasks.count > 1 ? stage.end : now + 1, true);
+    }
+    return NULL;
+}
+
+void nnc_pool_run(nnc_pool *pool, const nnc_plan_entry *entry) {
+    Member *self = &pool->members[0];
+    uint64_t run = ++self->runs * pool->lap, reached = 0;
+    for (uint32_t s = entry->first_stage; s < entry->first_stage + entry->stage_count; s++) {
+        Stage stage = stage_in_run(pool->agenda.stages[s], run);
+        if (stage.tasks.count <= 1) {
+            nnc_run_stage(pool->runners, &pool->runners->plan->stages[s]);
+            continue;
+        }
+        if (reached != stage.start) atomic_store_explicit(&pool->progress, stage.start, memory_order_release);
+        if (atomic_load_explicit(&pool->any_asleep, memory_order_relaxed)) wake_all(pool);
+        work_on(self, &stage);
+        wait_until(pool, stage.end, false);
+        reached = stage.end;
+    }
+}
+
+/* Workers block every signal, so that the host's handlers run on the host's threads. Returns an errno value. */
+static int start_workers(nnc_pool *pool) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = 0;
+    while (!failure && pool->started + 1 < pool->threads) {
+        Member *worker = &pool->members[pool->started + 1];
+        failure = pthread_create(&worker->thread, NULL, serve, worker);
+        pool->started += !failure;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return failure;
+}
+
+nnc_status nnc_pool_open(const nnc_runner *runners, uint32_t threads, nnc_pool **opened, char *error) {
+    nnc_pool *pool = aligned_alloc(LINE, sizeof *pool + threads * sizeof(Member));
+    if (!pool) return nnc_out_of_memory(error);
+    *pool = (nnc_pool){.lock = PTHREAD_MUTEX_INITIALIZER,
+                       .woken = PTHREAD_COND_INITIALIZER,
+                       .runners = runners,
+                       .lap = 1,
+                       .threads = threads};
+    for (uint32_t t = 0; t < threads; t++) pool->members[t] = (Member){.pool = pool, .number = t};
+    if (!nnc_agenda_make(&pool->agenda, runners->plan, threads)) {
+        nnc_pool_close(pool);
+        return nnc_out_of_memory(error);
+    }
+    while (pool->lap < pool->agenda.task_count) pool->lap *= 2;
+    int failure = start_workers(pool);
+    if (failure) {
+        nnc_pool_close(pool);
+        return nnc_fail(error, NNC_MEMORY, "cannot start %u threads: %s", threads, strerror(failure));
+    }
+    *opened = pool;
+    return NNC_OK;
+}
+
+void nnc_pool_close(nnc_pool *pool) {
+    atomic_store(&pool->progress, CLOSING);
+    wake_all(pool);
+    for (uint32_t t = 1; t <= pool->started; t++) pthread_join(pool->members[t].thread, NULL);
+    pthread_cond_destroy(&pool->woken);
+    pthread_mutex_destroy(&pool->lock);
+    nnc_agenda_free(&pool->agenda);
+    free(pool);
+}
+
+#else
+
+nnc_status nnc_pool_open(const nnc_runner *runners, uint32_t threads, nnc_pool **pool, char *error) {
+    (void)runners, (void)threads, (void)error;
+    *pool = NULL;
+    return NNC_OK;
+}
+
+void nnc_pool_run(nnc_pool *pool, const nnc_plan_entry *entry) { (void)pool, (void)entry; }
+void nnc_pool_close(nnc_pool *pool) { (void)pool; }
+
+#endif

@@ -1,0 +1,205 @@
+/* Reading, writing and describing a model's tensors. */
+#include "model.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const nnc_plan_place *place_of(const nnc_model *model, int index) { return &model->device->plan->places[index]; }
+
+static nnc_status no_such_name(nnc_model *model, const char *name) {
+    nnc_fail(model->error, NNC_INVALID, "'%s' has no tensor named '%s'", model->program->name, name);
+    const char *separator = "; its inputs and outputs are ";
+    for (uint32_t t = 0; t < model->program->tensor_count; t++) {
+        const nnc_plan_tensor *tensor = &model->program->tensors[t];
+        if (tensor->role != NNC_INPUT && tensor->role != NNC_OUTPUT) continue;
+        nnc_refuse(model->error, "%s%s%s", model->error, separator, tensor->name);
+        separator = ", ";
+    }
+    return NNC_INVALID;
+}
+
+/* NULL after a failure. */
+static const nnc_named *find_name(nnc_model *model, const char *name) {
+    if (!nnc_is_open(model)) return NULL;
+    if (!name) {
+        nnc_null_argument(model, "the tensor's name");
+        return NULL;
+    }
+    const nnc_named *named = nnc_names_find(&model->names, name);
+    if (named->name) return named;
+    no_such_name(model, name);
+    return NULL;
+}
+
+nnc_status nnc_find_variable(nnc_model *model, const char *name, int *index) {
+    const nnc_named *named = find_name(model, name);
+    if (!named) return NNC_INVALID;
+    *index = named->variable;
+    if (*index != NNC_NO_TENSOR) return NNC_OK;
+    return nnc_fail(model->error, NNC_INVALID, "'%s' is an output, which can only be read", name);
+}
+
+static nnc_info info_of(const nnc_plan_tensor *tensor, nnc_type type, int rank, const int32_t *shape) {
+    nnc_info info = {tensor->name, tensor->role, type, rank, {0}, nnc_element_count(shape, rank) * nnc_type_size(type)};
+    memcpy(info.shape, shape, sizeof info.shape);
+    return info;
+}
+
+static nnc_info tensor_info(const nnc_model *model, int index) {
+    const nnc_plan_tensor *tensor = &model->program->tensors[index];
+    return info_of(tensor, tensor->type, tensor->rank, tensor->shape);
+}
+
+static nnc_status result_info(nnc_model *model, int index, nnc_info *info) {
+    const nnc_plan_tensor *tensor = &model->program->tensors[index];
+    const nnc_result *result = &model->results[index];
+    *info = info_of(tensor, result->form.type, result->form.rank, result->form.shape);
+    if (result->state == NNC_NEVER_PRODUCED)
+        return nnc_fail(model->error, NNC_INVALID, "no run has produced the output '%s' yet", tensor->name);
+    if (result->state == NNC_WAS_REJECTED)
+        return nnc_fail(model->error, NNC_INVALID, "the last run to produce the output '%s' was rejected",
+                        tensor->name);
+    return NNC_OK;
+}
+
+static nnc_status check_size(nnc_model *model, const nnc_info *info, const void *data, size_t bytes) {
+    if (!data) return nnc_null_argument(model, "the data");
+    if (bytes == info->bytes) return NNC_OK;
+    if ((info->role != NNC_INPUT && info->role != NNC_OUTPUT) || info->rank == 0 || info->bytes == 0)
+        return nnc_fail(model->error, NNC_INVALID, "expected %zu bytes for '%s', found %zu", info->bytes, info->name,
+                        bytes);
+    size_t row = info->bytes / (size_t)info->shape[0];
+    if (bytes > 0 && bytes < info->bytes && bytes % row == 0) return NNC_OK;
+    return nnc_fail(model->error, NNC_INVALID, "expected 1 to %d whole rows of %zu bytes for '%s', found %zu bytes",
+                    info->shape[0], row, info->name, bytes);
+}
+
+/* Brings the leading bytes of a place up to date in the device's `arena`. Only the host changes inputs. */
+static nnc_status fetch(nnc_model *model, int index, uint64_t bytes) {
+    if (model->program->tensors[index].role == NNC_INPUT) return NNC_OK;
+    uint64_t offset = place_of(model, index)->offset;
+    model->device->calls->receive(model->device, offset, bytes, model->device->arena + offset);
+    return nnc_finish(model);
+}
+
+static nnc_status check_index(nnc_model *model, int index, const void *pointer, const char *what) {
+    if (!nnc_is_open(model)) return NNC_INVALID;
+    if (!pointer) return nnc_null_argument(model, what);
+    if (index >= 0 && (uint32_t)index < model->program->tensor_count) return NNC_OK;
+    return nnc_fail(model->error, NNC_INVALID, "there is no tensor %d: '%s' has %u, numbered from 0", index,
+                    model->program->name, model->program->tensor_count);
+}
+
+nnc_status nnc_read_tensor(nnc_model *model, int index, void *data) {
+    nnc_status status = check_index(model, index, data, "the data");
+    if (status == NNC_OK) status = fetch(model, index, place_of(model, index)->bytes);
+    if (status == NNC_OK)
+        nnc_unpack(&model->program->tensors[index], place_of(model, index), model->device->arena, data);
+    return status;
+}
+
+nnc_status nnc_write_tensor(nnc_model *model, int index, const void *data) {
+    nnc_status status = check_index(model, index, data, "the data");
+    if (status != NNC_OK) return status;
+    const nnc_plan_place *place = place_of(model, index);
+    nnc_pack(&model->program->tensors[index], place, model->device->arena, data);
+    model->device->calls->send(model->device, place->offset, place->bytes);
+    return nnc_device_status(model);
+}
+
+static size_t largest_rearranged(const nnc_model *model) {
+    size_t largest = 1;
+    for (int t = 0; t < (int)model->program->tensor_count; t++) {
+        const nnc_plan_tensor *tensor = &model->program->tensors[t];
+        if (!nnc_is_row_major(tensor, place_of(model, t)) && nnc_tensor_bytes(tensor) > largest)
+            largest = nnc_tensor_bytes(tensor);
+    }
+    return largest;
+}
+
+nnc_status nnc_view_tensor(nnc_model *model, int index, const void **values, void **spare) {
+    const nnc_plan_place *place = place_of(model, index);
+    if (nnc_is_row_major(&model->program->tensors[index], place)) {
+        *values = model->device->arena + place->offset;
+        return fetch(model, index, place->bytes);
+    }
+    if (!*spare) *spare = malloc(largest_rearranged(model));
+    *values = *spare;
+    return *spare ? nnc_read_tensor(model, index, *spare) : nnc_out_of_memory(model->error);
+}
+
+/* The guard does not check an optimizer's arithmetic, so a learning rate of NaN would spoil every weight. */
+static bool is_nan_setting(const nnc_info *info, const void *data) {
+    float value = 0;
+    if (info->role == NNC_SETTING && info->type == NNC_F32) memcpy(&value, data, sizeof value);
+    return isnan(value);
+}
+
+nnc_status nnc_write(nnc_model *model, const char *name, const void *data, size_t bytes) {
+    int index;
+    nnc_status status = nnc_find_variable(model, name, &index);
+    if (status != NNC_OK) return status;
+    nnc_info info = tensor_info(model, index);
+    status = check_size(model, &info, data, bytes);
+    if (status != NNC_OK) return status;
+    if (is_nan_setting(&info, data)) return nnc_fail(model->error, NNC_INVALID, "the setting '%s' cannot be NaN", name);
+    if (info.role != NNC_INPUT) return nnc_write_tensor(model, index, data);
+    uint64_t offset = place_of(model, index)->offset;
+    memmove(model->device->arena + offset, data, bytes);
+    model->device->calls->send(model->device, offset, bytes);
+    return nnc_device_status(model);
+}
+
+static nnc_status read_output(nnc_model *model, int index, void *data, size_t bytes) {
+    nnc_info info;
+    nnc_status status = result_info(model, index, &info);
+    if (status == NNC_OK) status = check_size(model, &info, data, bytes);
+    if (status == NNC_OK) status = fetch(model, index, bytes);
+    if (status == NNC_OK) memmove(data, model->device->arena + place_of(model, index)->offset, bytes);
+    return status;
+}
+
+nnc_status nnc_read(nnc_model *model, const char *name, void *data, size_t bytes) {
+    const nnc_named *named = find_name(model, name);
+    if (!named) return NNC_INVALID;
+    nnc_status status = nnc_settle(model);
+    if (status != NNC_OK) return status;
+    bool stored = named->variable != NNC_NO_TENSOR && model->program->tensors[named->variable].role != NNC_INPUT;
+    if (named->output != NNC_NO_TENSOR && (!stored || model->results[named->output].state != NNC_NEVER_PRODUCED))
+        return read_output(model, named->output, data, bytes);
+    if (!stored) return nnc_fail(model->error, NNC_INVALID, "'%s' is an input, which can only be written", name);
+    nnc_info info = tensor_info(model, named->variable);
+    status = check_size(model, &info, data, bytes);
+    return status == NNC_OK ? nnc_read_tensor(model, named->variable, data) : status;
+}
+
+nnc_status nnc_buffer(nnc_model *model, const char *name, void **pointer) {
+    const nnc_named *named = find_name(model, name);
+    if (!named) return NNC_INVALID;
+    if (!pointer) return nnc_null_argument(model, "the place for the pointer");
+    bool is_input = named->variable != NNC_NO_TENSOR && model->program->tensors[named->variable].role == NNC_INPUT;
+    int index = is_input ? named->variable : named->output;
+    if (index == NNC_NO_TENSOR)
+        return nnc_fail(model->error, NNC_INVALID, "'%s' is neither an input nor an output: use nnc_read and nnc_write",
+                        name);
+    *pointer = model->device->arena + place_of(model, index)->offset;
+    for (int k = 0; k < model->exposed_count; k++)
+        if (model->exposed[k] == index) return NNC_OK;
+    model->exposed[model->exposed_count++] = index;
+    return fetch(model, index, place_of(model, index)->bytes);
+}
+
+nnc_status nnc_describe(nnc_model *model, int index, nnc_info *info) {
+    nnc_status status = check_index(model, index, info, "the place for the description");
+    if (status == NNC_OK) *info = tensor_info(model, index);
+    return status;
+}
+
+nnc_status nnc_describe_output(nnc_model *model, const char *name, nnc_info *info) {
+    const nnc_named *named = find_name(model, name);
+    if (!named) return NNC_INVALID;
+    if (named->output == NNC_NO_TENSOR) return nnc_fail(model->error, NNC_INVALID, "'%s' is not an output", name);
+    nnc_status status = nnc_settle(model);
+    return status == NNC_OK ? result_info(model, named->output, info) : status;
+}

@@ -1,0 +1,37 @@
+/* Running a plan's tiles on one thread. */
+#ifndef NNC_TILES_H
+#define NNC_TILES_H
+
+#include "support.h"
+
+/* What one thread needs to run any tile. */
+typedef struct {
+    const nnc_plan *plan;
+    char *arena, *scratch;
+    double *seconds; /* NULL, or where it adds the time in each of the plan's calls */
+} nnc_runner;
+
+static inline void nnc_run_tile(const nnc_runner *runner, const nnc_plan_job *job, uint32_t tile) {
+    const nnc_plan *plan = runner->plan;
+    for (uint32_t c = job->first_call; c < job->first_call + job->call_count; c++) {
+        double start = runner->seconds ? nnc_seconds() : 0;
+        const nnc_plan_call *call = &plan->calls[c];
+        plan->kernels[call->kernel](runner->arena, runner->scratch, &plan->args[call->first_arg], tile);
+        if (runner->seconds) runner->seconds[c] += nnc_seconds() - start;
+    }
+}
+
+static inline void nnc_run_stage(const nnc_runner *runner, const nnc_plan_stage *stage) {
+    for (uint32_t j = 0; j < stage->job_count; j++) {
+        const nnc_plan_job *job = &runner->plan->jobs[stage->first_job + j];
+        for (uint32_t tile = 0; tile < job->tiles; tile++) nnc_run_tile(runner, job, tile);
+    }
+}
+
+static inline uint64_t nnc_stage_tiles(const nnc_plan *plan, const nnc_plan_stage *stage) {
+    uint64_t tiles = 0;
+    for (uint32_t j = 0; j < stage->job_count; j++) tiles += plan->jobs[stage->first_job + j].tiles;
+    return tiles;
+}
+
+#endif
