@@ -43,6 +43,8 @@ int64_t argument_start(const Addressing *addressing);
 void forget_loads(Evaluator *e);
 
 Value position_value(LoopFunction *f, Position position);
+/* An i32: a vector if the coordinate changes from lane to lane. */
+Value coordinate_value(Evaluator *e, const Point *point, const Affine *coordinate);
 /* A copy of `point`, `distance` further along `axis` (or NO_AXIS), where nothing is evaluated yet. */
 Point point_moved(const Evaluator *e, const Point *point, int axis, int64_t distance);
 /* True in the active lanes; NO_VALUE when all are. */
@@ -58,5 +60,8 @@ void evaluate_stores(Evaluator *e, Point *points, const Value *totals, int count
 Value total_start(const Evaluator *e, int lanes);
 Value total_add_summand(Evaluator *e, Point *point, Value total);
 Value total_combine(const Evaluator *e, Value a, Value b);
+
+/* All of a KERNEL_FIRST, as scalar code for one thread. */
+void lower_first(Evaluator *e);
 
 #endif

@@ -6,7 +6,7 @@
 #include "ir/schedule/schedule.h"
 
 typedef struct {
-    bool pads_operands, uses_scratch;
+    bool pads_operands;
     /* Chooses every layout and vector axis, and adds the copies and split reductions that they call for. */
     void (*arrange)(Schedule *schedule, const Target *target);
     CostModel (*costs)(const Target *target);

@@ -19,12 +19,19 @@ bool access_follows_reduction(const Access *access) {
     return false;
 }
 
-int64_t access_elements(const Access *access) {
-    const Shape *loops = &access->kernel->loops;
-    int64_t whole = shape_elements(&access->tensor->shape), points = 1;
-    for (int a = 0; a < loops->rank && points < whole; a++)
-        if (access->index != NO_TERM || access_uses_axis(access, a)) points *= loops->dims[a];
-    return min_of(points, whole);
+int64_t access_elements(const Access *access, const Shape *box) {
+    const Shape *shape = &access->tensor->shape;
+    int64_t elements = 1;
+    for (int d = 0; d < shape->rank; d++) {
+        bool indexed = access->index != NO_TERM && access->at[d].scale[INDEX_AXIS];
+        double points = 1;
+        for (int a = 0; a < box->rank; a++)
+            if (indexed ? !access_uses_axis(access, a) : access->at[d].scale[a]) points *= box->dims[a];
+        Range range = affine_range(&access->at[d], box);
+        int64_t span = indexed ? shape->dims[d] : min_of(range.high - range.low + 1, shape->dims[d]);
+        elements *= points < (double)span ? (int64_t)points : span;
+    }
+    return elements;
 }
 
 bool access_slicing(const Access *access, int loop_axis, Slicing *slicing) {
@@ -42,11 +49,18 @@ bool access_slicing(const Access *access, int loop_axis, Slicing *slicing) {
     return false;
 }
 
+bool same_slicing(const Access *a, int a_axis, const Access *b, int b_axis) {
+    if (a_axis == NO_AXIS || b_axis == NO_AXIS) return a_axis == b_axis;
+    Slicing x, y;
+    return access_slicing(a, a_axis, &x) && access_slicing(b, b_axis, &y) && x.axis == y.axis && x.start == y.start &&
+           x.length == y.length;
+}
+
 Addressing access_addressing(const Access *access) {
     const Tensor *tensor = access->tensor;
     const Layout *layout = tensor->layout;
     Addressing addressing = {.tile_step = -tensor->tile_step};
-    if (access->kernel->partial && access_stores(access)) addressing.tile_step += layout->strides[0];
+    if (access->kernel->combine && access_stores(access)) addressing.tile_step += layout->strides[0];
     for (int d = 0; d < tensor->shape.rank; d++) {
         const Affine *at = &access->at[d];
         if (layout->block && d == layout->inner) {

@@ -54,6 +54,12 @@ void kernel_add_origin(Arena *arena, Kernel *kernel, Origin origin) {
     PUSH(arena, kernel->origins, origin);
 }
 
+Access *kernel_last_store(const Kernel *kernel) {
+    int last = kernel->accesses.count - 1;
+    while (!access_stores(kernel->accesses.items[last])) last--;
+    return kernel->accesses.items[last];
+}
+
 int64_t kernel_results(const Kernel *kernel) {
     Shape kept = kernel->loops;
     kept.rank = kernel->rank;

@@ -90,7 +90,7 @@ struct Kernel {
 
     /* Chosen by a target's scheduler. */
     int vector_axis, row_axis; /* or NO_AXIS */
-    bool partial;              /* tiles cut a reduced axis, and each stores its result in its own first coordinate */
+    Kernel *combine; /* of a split reduction, where tile t stores its result at first coordinate t; else NULL */
 
     /* Chosen when stages are formed: tile t covers positions t * tile and on of `tile_axis`. */
     int tile_axis, tile, tiles;
@@ -110,9 +110,11 @@ static inline bool access_stores(const Access *access) { return access->value !=
 bool access_uses_axis(const Access *access, int axis);
 /* Whether it is made once for each result of a reduction, rather than for each point of the loops. */
 bool access_follows_reduction(const Access *access);
-/* How many elements it touches, roughly. */
-int64_t access_elements(const Access *access);
+/* About how many elements it touches in a box of the kernel's loops. */
+int64_t access_elements(const Access *access, const Shape *box);
 
+/* The store that was added last. */
+Access *kernel_last_store(const Kernel *kernel);
 int64_t kernel_results(const Kernel *kernel);
 bool kernel_is_contraction(const Kernel *kernel);
 /* Two for each multiply-add of a contraction; 0 for other kernels. */

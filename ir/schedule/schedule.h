@@ -30,7 +30,7 @@ typedef struct Schedule {
 /* A temporary whose layout is still to be chosen. */
 Tensor *schedule_add_tensor(Schedule *schedule, DType dtype, const Shape *shape);
 
-/* The passes, in order. A target's scheduler runs between the second and the last two. */
+/* The passes, in order. A target's scheduler runs between the second and the last three. */
 
 /* An equivalent graph whose contractions never read outside their operands, which are padded instead. */
 Graph *graph_pad_operands(const Graph *graph);
@@ -38,15 +38,22 @@ Graph *graph_pad_operands(const Graph *graph);
 /* Groups an optimised graph into kernels. `layouts` has one for each variable. */
 Schedule *schedule_fuse(const Graph *graph, Layout *layouts);
 
+/* The one of them that a variable uses: an optimizer's state shares its parameter's. */
+Layout *variable_layout(const Program *program, Layout *layouts, int variable);
+
 /* Turns a reduction into partial results, one for each tile of the reduced `axis`, and returns the new kernel that
-   combines them in order and takes over the epilogue. The caller lists that kernel. */
+   combines them in order and takes over the epilogue. Both stay in the schedule, like the copies below. */
 Kernel *schedule_split_reduction(Schedule *schedule, Kernel *kernel, int axis);
 
-/* Returns a new kernel that copies what `load` reads to a new tensor, and makes `load` read that. The caller lists the
-   kernel and lays the copy out. */
+/* Returns a new kernel that copies what `load` reads to a new tensor, and makes `load` read that. The caller lays the
+   copy out. */
 Kernel *schedule_copy_operand(Schedule *schedule, Access *load);
-/* Makes `load` read the result of such a kernel, if that holds all it needs. */
-bool schedule_share_copy(Schedule *schedule, Access *load, const Kernel *copy);
+/* Whether such a kernel copies all that another load needs; if so, that load can share the copy. */
+bool copy_covers(const Kernel *copy, const Access *load);
+void schedule_share_copy(Schedule *schedule, Access *load, const Kernel *copy);
+
+/* Makes each assignment wait for the readers of the old value, and sorts the kernels. */
+void schedule_order_assignments(Schedule *schedule);
 
 /* What a target's work costs, in nanoseconds. */
 typedef struct {
@@ -57,10 +64,14 @@ typedef struct {
     double moved_byte; /* read by another thread than wrote it */
 } CostModel;
 
+/* Cuts the kernels into tiles, chains them into jobs, and orders those into stages. */
 void schedule_form_stages(Schedule *schedule, const CostModel *costs);
 
 /* Moves what stays within a job to scratch, if `use_scratch`, and gives offsets from 0 to scratch and temporaries. */
 void schedule_plan_memory(Schedule *schedule, bool use_scratch);
+
+/* The room that a tensor takes in the arena or in scratch. */
+uint64_t tensor_reserved_bytes(DType dtype, const Layout *layout);
 
 /* The part of a tensor's `axis` that a loop axis runs through in order, with no two positions sharing an element. */
 typedef struct {
@@ -69,6 +80,9 @@ typedef struct {
 } Slicing;
 
 bool access_slicing(const Access *access, int loop_axis, Slicing *slicing);
+
+/* Whether two accesses reach the same part of their tensor in each tile, if their kernels are cut along these axes. */
+bool same_slicing(const Access *a, int a_axis, const Access *b, int b_axis);
 
 /* An access in terms of memory: element `start` + the sum of position * steps[axis] + tile * `tile_step`, plus the
    place of the coordinate `blocked` when `block` is not 0. There is no padding, so it compares as bytes. */
