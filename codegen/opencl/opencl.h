@@ -5,8 +5,8 @@
 #include "codegen/build.h"
 
 /* Sets the plan's `source`, `tables`, `table_count` and `local_bytes`, and each stage's `kernel` and `group_size`, all
-   in `arena`. Stages may share a kernel. Each work-group's scratch becomes part of the plan's arena, so `arena_bytes`
-   grows and `scratch_bytes` becomes 0. Call it once for a build. The source needs no option but -cl-std=CL1.2. */
+   in `arena`. Stages may share a kernel. The build must use no scratch. The source needs no option but -cl-std=CL1.2.
+ */
 void opencl_translate(Arena *arena, Build *build);
 
 #endif

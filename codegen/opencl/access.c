@@ -1,0 +1,53 @@
+/* Loads and stores. OpenCL has no masked, strided or gathering ones, so those go lane by lane. */
+#include "codegen/opencl/printer.h"
+
+#include <inttypes.h>
+
+bool is_irregular(const LoopFunction *f, const Instruction *access) {
+    return !is_dense_access(access) || loop_type(f, access->args[ACCESS_MASK]).lanes > 1;
+}
+
+static const char *text_of(const Printer *p, const Instruction *access, int which) {
+    return p->texts[access->args[which]];
+}
+
+static const char *element(const Printer *p, const Instruction *access, int lane) {
+    const char *index = text_of(p, access, ACCESS_INDEX);
+    if (lane && access->number) index = arena_format(p->arena, "%s + %" PRId64, index, lane * access->number);
+    if (access->args[ACCESS_OFFSETS])
+        index = arena_format(p->arena, "%s + (int)%s", index, lane_of(p, access->args[ACCESS_OFFSETS], lane));
+    return arena_format(p->arena, "%s[%s]", text_of(p, access, ACCESS_ARRAY), index);
+}
+
+static const char *gathered(const Printer *p, const Instruction *load) {
+    Value mask = load->args[ACCESS_MASK];
+    const char *text = arena_format(p->arena, "(%s)", type_name(p->arena, load->scalar, load->lanes));
+    for (int i = 0; i < load->lanes; i++) {
+        const char *lane = element(p, load, i);
+        if (mask) lane = arena_format(p->arena, "%s ? %s : 0", lane_of(p, mask, i), lane);
+        if (mask && load->scalar == LOOP_U8) lane = arena_format(p->arena, "(uchar)(%s)", lane);
+        text = arena_format(p->arena, "%s%s%s", text, i ? ", " : "(", lane);
+    }
+    return arena_format(p->arena, "%s)", text);
+}
+
+const char *load_expression(const Printer *p, const Instruction *load) {
+    if (is_irregular(p->f, load)) return gathered(p, load);
+    const char *text = element(p, load, 0), *type = type_name(p->arena, load->scalar, load->lanes);
+    if (load->lanes > 1) text = arena_format(p->arena, "vload%d(0, &%s)", load->lanes, text);
+    if (!load->args[ACCESS_MASK]) return text;
+    return arena_format(p->arena, "%s ? %s : (%s)0", operand(p, load->args[ACCESS_MASK]), text, type);
+}
+
+void print_store(const Printer *p, const Instruction *store) {
+    Value mask = store->args[ACCESS_MASK], value = store->args[ACCESS_VALUE];
+    if (!is_irregular(p->f, store)) {
+        if (store->lanes == 1) print_line(p, "%s = %s;", element(p, store, 0), p->texts[value]);
+        else print_line(p, "vstore%d(%s, 0, &%s);", store->lanes, p->texts[value], element(p, store, 0));
+        return;
+    }
+    for (int i = 0; i < store->lanes; i++) {
+        const char *condition = mask ? arena_format(p->arena, "if (%s) ", lane_of(p, mask, i)) : "";
+        print_line(p, "%s%s = %s;", condition, element(p, store, i), lane_of(p, value, i));
+    }
+}
