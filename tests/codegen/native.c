@@ -1,0 +1,228 @@
+/* The machine code itself: its quality, its independence of libraries, and its cache. */
+#include "machine.h"
+
+#include "codegen/native/compile.h"
+
+#include <criterion/criterion.h>
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static Arena arena;
+static const char *folder;
+
+static void set_up(void) {
+    folder = temporary_folder(&arena);
+    setenv("NNC_CACHE_DIR", arena_format(&arena, "%s/deep/cache", folder), 1);
+}
+
+static void tear_down(void) {
+    remove_folder(folder);
+    arena_free(&arena);
+}
+
+TestSuite(native, .init = set_up, .fini = tear_down, .timeout = 120);
+
+static Target target_named(const char *name) {
+    Target target;
+    Error error;
+    cr_assert(target_find(strcmp(name, "neon") == 0 ? "aarch64-linux-gnu" : "x86_64-linux-gnu", name, &target, &error));
+    return target;
+}
+
+static char *assembly_of(const Probe *probe) {
+    char *text = NULL;
+    size_t size = 0;
+    Error error;
+    FILE *out = open_memstream(&text, &size);
+    cr_assert(native_write(&(NativeUnit){probe_build(probe), "k"}, 1, NATIVE_ASSEMBLY, out, &error), "%s",
+              error.message);
+    fclose(out);
+    char *copy = arena_copy(&arena, text, size + 1);
+    free(text);
+    return copy;
+}
+
+static Value times(const Probe *p, Value index, int64_t factor) {
+    return loop_binary(p->f, LOOP_MUL, index, loop_index(p->f, factor));
+}
+
+/* A matrix product's register tile, inside a loop over rows. */
+static void write_register_tile(const Probe *p, int rows, int vectors) {
+    int lanes = p->target.lanes;
+    Value sums[32] = {0}, right[4] = {0}, panel = loop_argument(p->f, SPACE_ARENA, LOOP_F32);
+    Value row = times(p, loop_for(p->f, loop_tile(p->f), loop_index(p->f, 96), rows), 800);
+    for (int i = 0; i < rows * vectors; i++)
+        sums[i] = loop_variable(p->f, loop_constant(p->f, (LoopType){LOOP_F32, lanes}, 0));
+    Value k = loop_for(p->f, loop_index(p->f, 0), loop_index(p->f, 784), 1);
+    for (int v = 0; v < vectors; v++) right[v] = loop_load(p->f, run_of(p, panel, times(p, k, 64), v * lanes, lanes));
+    for (int r = 0; r < rows; r++) {
+        Value left = loop_load(p->f, run_of(p, p->reals, loop_binary(p->f, LOOP_ADD, row, k), r * 800, 1));
+        for (Value v = 0, *sum = &sums[r * vectors]; v < vectors; v++, sum++)
+            loop_set(p->f, *sum, loop_fma(p->f, left, right[v], loop_get(p->f, *sum)));
+    }
+    loop_end(p->f);
+    for (int i = 0; i < rows * vectors; i++)
+        loop_store(p->f, run_of(p, p->reals, row, i * lanes, lanes), loop_get(p->f, sums[i]));
+    loop_end(p->f);
+}
+
+/* The instructions from the label before the first multiply-add to the branch after it. */
+static int inner_loop_length(char *assembly, const char *multiply_add, const char *branch) {
+    int length = 0;
+    bool inside = false;
+    for (char *rest = NULL, *line = strtok_r(assembly, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        if (strncmp(line, ".LBB", 4) == 0) length = 0;
+        length += line[0] == '\t' && line[1] != '.';
+        inside |= strstr(line, multiply_add) != NULL;
+        if (inside && strstr(line, branch)) return length;
+    }
+    return -1;
+}
+
+Test(native, a_register_tile_has_no_spills_and_no_stray_address_arithmetic) {
+    static const struct {
+        const char *target, *multiply_add, *branch;
+        int rows, vectors;
+    } TILES[] = {{"avx512", "vfmadd", "\tj", 6, 4}, {"avx2", "vfmadd", "\tj", 6, 2}, {"neon", "fmla", "\tb.", 6, 4}};
+    enum { COUNTING = 4 };
+    for (size_t i = 0; i < sizeof TILES / sizeof *TILES; i++) {
+        Target target = target_named(TILES[i].target);
+        Probe probe = probe_new(&arena, &target);
+        int rows = TILES[i].rows, vectors = TILES[i].vectors;
+        write_register_tile(&probe, rows, vectors);
+        int length = inner_loop_length(assembly_of(&probe), TILES[i].multiply_add, TILES[i].branch);
+        cr_expect(length > rows * vectors && length <= rows * vectors + rows + vectors + COUNTING + 2 * !target.kind,
+                  "%d instructions in the loop of\n%s", length, assembly_of(&probe));
+    }
+}
+
+/* Linking fails on any outside symbol. */
+Test(native, filling_and_copying_call_no_library) {
+    static const char *const TARGETS[] = {"avx512", "avx2", "sse2", "neon"};
+    for (int i = 0; i < 4; i++) {
+        Target target = target_named(TARGETS[i]);
+        Probe p = probe_new(&arena, &target);
+        Value own = loop_array(p.f, SPACE_PRIVATE, LOOP_F32, 1 << 16);
+        for (int copies = 0; copies < 2; copies++) {
+            Value at = loop_for(p.f, loop_index(p.f, 0), loop_index(p.f, 1 << 16), 1);
+            Value value =
+                copies ? loop_load(p.f, run_of(&p, own, at, 0, 1)) : loop_constant(p.f, (LoopType){LOOP_F32, 1}, 0);
+            loop_store(p.f, run_of(&p, copies ? p.reals : own, at, 0, 1), value);
+            loop_end(p.f);
+        }
+        Bytes image;
+        Error error;
+        cr_expect(native_image(&arena, probe_build(&p), &image, &error), "%s", error.message);
+    }
+}
+
+/* Kernel k stores `number` + k. */
+static Build *build_storing(int number, int kernels) {
+    Build *build = NEW(&arena, Build, 1);
+    build->target = target_host();
+    for (int k = 0; k < kernels; k++) {
+        Probe p = probe_new(&arena, &build->target);
+        loop_store(p.f, run_of(&p, p.reals, NO_VALUE, 0, 4), loop_constant(p.f, (LoopType){LOOP_F32, 4}, number + k));
+        PUSH(&arena, build->functions, p.f);
+    }
+    return build;
+}
+
+static bool stores(int number, int kernels, bool use_cache) {
+    static const uint64_t ARGS[3] = {0};
+    Build *build = build_storing(number, kernels);
+    Error error;
+    NativeCode *code = native_load(build, use_cache, &error);
+    bool right = code != NULL;
+    for (int k = 0; k < kernels && right; k++) {
+        float memory[4] = {0};
+        build->plan.kernels[k]((char *)memory, NULL, ARGS, 0);
+        right = memory[3] == (float)(number + k);
+    }
+    native_unload(code);
+    return right;
+}
+
+static int cache_files(const char **first) {
+    glob_t found = {0};
+    glob(arena_format(&arena, "%s*", cache_folder(&arena)), 0, NULL, &found);
+    int count = (int)found.gl_pathc;
+    if (count && first) *first = arena_format(&arena, "%s", found.gl_pathv[0]);
+    globfree(&found);
+    return count;
+}
+
+static bool llvm_is_loaded(void) { return dlopen(NNC_BINARY_DIR "/nnc-llvm.so", RTLD_LAZY | RTLD_NOLOAD) != NULL; }
+
+Test(native, kernels_keep_their_numbers_across_threads) {
+    cr_expect(stores(100, 21, false));
+    cr_expect(stores(0, 0, false));
+    cr_expect_eq(cache_files(NULL), 0);
+}
+
+Test(native, a_warm_start_never_loads_llvm) {
+    int status = 0;
+    pid_t child = fork();
+    if (child == 0) _exit(!stores(7, 2, true));
+    cr_assert(waitpid(child, &status, 0) == child && status == 0);
+    cr_expect(stores(7, 2, true));
+    cr_expect_not(llvm_is_loaded());
+    cr_expect(stores(8, 2, true));
+    cr_expect(llvm_is_loaded());
+    cr_expect_eq(cache_files(NULL), 2);
+}
+
+Test(native, a_damaged_entry_is_rebuilt) {
+    const char *path = NULL;
+    Bytes whole, again;
+    cr_assert(stores(7, 1, true) && cache_files(&path) == 1 && read_whole_file(&arena, path, &whole));
+    char *flipped = arena_copy(&arena, whole.data, whole.size);
+    flipped[whole.size / 2] ^= 4;
+    const Bytes damaged[] = {{flipped, whole.size}, {whole.data, whole.size - 1}, {whole.data, 0}};
+    for (int i = 0; i < 3; i++) {
+        write_file(path, damaged[i].data, damaged[i].size);
+        cr_expect(stores(7, 1, true));
+        cr_assert(read_whole_file(&arena, path, &again) && again.size == whole.size);
+        cr_expect_arr_eq(again.data, whole.data, whole.size);
+    }
+}
+
+Test(native, a_cache_that_cannot_be_written_is_no_error) {
+    write_file(arena_format(&arena, "%s/deep", folder), "a file", 6);
+    cr_expect(stores(7, 1, true));
+}
+
+Test(native, the_key_follows_the_target_but_not_the_notes) {
+    Build *builds[3] = {build_storing(7, 1), build_storing(7, 1), build_storing(7, 1)};
+    loop_note(builds[1]->functions.items[0], "model.lua:3");
+    builds[2]->target.features = "+other";
+    uint64_t keys[3] = {0};
+    Error error;
+    for (int i = 0; i < 3; i++) cr_assert(native_key(&arena, builds[i], &keys[i], &error));
+    cr_expect_eq(keys[0], keys[1]);
+    cr_expect_neq(keys[0], keys[2]);
+}
+
+static const char *add_large_file(const char *name, time_t used) {
+    const char *path = arena_format(&arena, "%s%s", cache_folder(&arena), name);
+    write_file(path, "", 0);
+    cr_assert_eq(truncate(path, CACHE_LIMIT_BYTES / 2), 0);
+    cr_assert_eq(utimensat(AT_FDCWD, path, (struct timespec[]){{used, 0}, {used, 0}}, 0), 0);
+    return path;
+}
+
+Test(native, the_oldest_entries_make_way_and_other_files_stay) {
+    cache_write(1, (Bytes){"one", 3});
+    const char *oldest = add_large_file("nnc-code-a", 1000), *newer = add_large_file("nnc-code-b", 2000);
+    const char *foreign = add_large_file("notes.txt", 500);
+    cache_write(2, (Bytes){"two", 3});
+    Bytes content;
+    cr_expect(cache_read(&arena, 1, &content) && cache_read(&arena, 2, &content));
+    cr_expect_neq(access(oldest, F_OK), 0);
+    cr_expect(access(newer, F_OK) == 0 && access(foreign, F_OK) == 0);
+}
