@@ -43,12 +43,18 @@ Node *graph_broadcast(Graph *graph, Node *x, const Shape *shape) {
     return graph_view(graph, x, shape, &map);
 }
 
+Node *graph_box(Graph *graph, Node *x, const Shape *box, const int *first) {
+    Map map = map_identity(box->rank);
+    for (int d = 0; d < box->rank; d++) map.at[d].offset = first[d];
+    return graph_view(graph, x, box, &map);
+}
+
 Node *graph_narrow(Graph *graph, Node *x, int axis, int first, int length) {
-    Shape shape = x->shape;
-    Map map = map_identity(shape.rank);
-    shape.dims[axis] = length;
-    map.at[axis].offset = first;
-    return graph_view(graph, x, &shape, &map);
+    Shape box = x->shape;
+    int corner[MAX_AXES] = {0};
+    box.dims[axis] = length;
+    corner[axis] = first;
+    return graph_box(graph, x, &box, corner);
 }
 
 Node *graph_constant_like(Graph *graph, const Node *model, double number) {

@@ -167,6 +167,7 @@ Map merge_map(const Shape *parts, unsigned joins, Shape *merged);
 Node *graph_reshape(Graph *graph, Node *x, const Shape *shape);   /* a merge, a view, or one after the other */
 Node *graph_broadcast(Graph *graph, Node *x, const Shape *shape); /* by NumPy's rule */
 Node *graph_narrow(Graph *graph, Node *x, int axis, int first, int length); /* zeros where it passes either end */
+Node *graph_box(Graph *graph, Node *x, const Shape *box, const int *first); /* the same on every axis */
 /* `number` with the type and shape of `model`. */
 Node *graph_constant_like(Graph *graph, const Node *model, double number);
 Node *graph_binary_number(Graph *graph, Op op, Node *x, double number);

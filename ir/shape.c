@@ -1,6 +1,9 @@
 #include "ir/shape.h"
 
+#include "ir/support/integers.h"
+
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 const char *dtype_name(DType dtype) { return (const char *[]){"f32", "i32", "u8"}[dtype]; }
@@ -90,6 +93,60 @@ bool map_in_bounds(const Map *map, const Shape *loops, const Shape *tensor) {
         if (range.low < 0 || range.high >= tensor->dims[d]) return false;
     }
     return true;
+}
+
+bool map_box(const Map *map, const Shape *loops, const Shape *tensor, Shape *box, int first[MAX_AXES]) {
+    *box = *tensor;
+    for (int d = 0; d < map->rank; d++) {
+        Range range = affine_range(&map->at[d], loops);
+        if (range.high < 0 || range.low >= tensor->dims[d]) return false;
+        first[d] = (int)max_of(range.low, 0);
+        box->dims[d] = (int)min_of(range.high + 1, tensor->dims[d]) - first[d];
+    }
+    return true;
+}
+
+/* Each step must be no longer than the run of values that the shorter steps reach. */
+static bool affine_is_dense(const Affine *affine, const Shape *loops) {
+    unsigned left = affine_axes(affine, loops);
+    int64_t run = 1;
+    for (unsigned before = 0; left != before;) {
+        before = left;
+        for (int a = 0; a < loops->rank; a++) {
+            if (!(left >> a & 1) || abs(affine->scale[a]) > run) continue;
+            run += (int64_t)abs(affine->scale[a]) * (loops->dims[a] - 1);
+            left &= ~(1U << a);
+        }
+    }
+    return !left;
+}
+
+bool map_is_dense(const Map *map, const Shape *loops) {
+    unsigned taken = 0;
+    for (int d = 0; d < map->rank; d++) {
+        unsigned axes = affine_axes(&map->at[d], loops);
+        if (axes & taken || !affine_is_dense(&map->at[d], loops)) return false;
+        taken |= axes;
+    }
+    return true;
+}
+
+Map map_normalize(const Map *map, const Shape *loops) {
+    Map normal = *map;
+    for (int a = 0; a < loops->rank; a++)
+        for (int d = 0; d < map->rank && loops->dims[a] == 1; d++) normal.at[d].scale[a] = 0;
+    return normal;
+}
+
+Map map_restrict(const Shape *loops, unsigned axes, Shape *kept) {
+    Map map = {.rank = loops->rank};
+    *kept = (Shape){0};
+    for (int a = 0; a < loops->rank; a++) {
+        if (!(axes >> a & 1)) continue;
+        map.at[a] = affine_axis(kept->rank);
+        kept->dims[kept->rank++] = loops->dims[a];
+    }
+    return map;
 }
 
 bool map_invert(const Map *map, const Shape *loops, const Shape *tensor, Map *inverse) {

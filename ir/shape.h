@@ -62,6 +62,14 @@ unsigned map_axes(const Map *map, const Shape *loops);
 Map map_compose(const Map *map, const Map *inner);
 /* Whether every point of `loops` lands inside `tensor`. */
 bool map_in_bounds(const Map *map, const Shape *loops, const Shape *tensor);
+/* The smallest box of `tensor` that holds all that the map reads. False if it reads nothing. */
+bool map_box(const Map *map, const Shape *loops, const Shape *tensor, Shape *box, int first[MAX_AXES]);
+/* Whether it reads every element of that box. It may say no when it is not sure. */
+bool map_is_dense(const Map *map, const Shape *loops);
+/* The map with no scale on axes of size 1, so that equal maps compare equal. */
+Map map_normalize(const Map *map, const Shape *loops);
+/* The axes of `loops` whose bits are set, and the map to `loops` from those, with the others at 0. */
+Map map_restrict(const Shape *loops, unsigned axes, Shape *kept);
 /* Whether the map only reorders axes, adding or dropping those of size 1. If so, gives the map that undoes it. */
 bool map_invert(const Map *map, const Shape *loops, const Shape *tensor, Map *inverse);
 

@@ -26,9 +26,9 @@ static int sliced_axis(const Patch *patch, const Shape *shape) {
 
 static Node *pad_patch(Graph *graph, const Patch *patch, const Shape *shape) {
     if (shape_equal(&patch->value->shape, shape)) return patch->value;
-    Map map = map_identity(shape->rank);
-    for (int d = 0; d < shape->rank; d++) map.at[d].offset = -patch->first[d];
-    return graph_view(graph, patch->value, shape, &map);
+    int corner[MAX_AXES] = {0};
+    for (int d = 0; d < shape->rank; d++) corner[d] = -patch->first[d];
+    return graph_box(graph, patch->value, shape, corner);
 }
 
 static int compare_slices(const void *left, const void *right) {

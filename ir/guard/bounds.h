@@ -1,0 +1,16 @@
+/* Scalars that tell how large a tensor's elements are, and that are not finite when one of those is not. */
+#ifndef NNC_IR_BOUNDS_H
+#define NNC_IR_BOUNDS_H
+
+#include "ir/graph.h"
+
+/* Larger gradients are rejected: an optimizer squares them. */
+static const double GRADIENT_LIMIT = 1e18;
+
+/* The largest magnitude among the elements. */
+Node *graph_magnitude(Graph *graph, Node *x);
+
+/* For the value of each CHECK_GRADIENT, by its id, a scalar that no element's magnitude exceeds. */
+Node **graph_bound_gradients(Graph *graph, Arena *scratch);
+
+#endif

@@ -1,0 +1,22 @@
+/* Follows the rows of a batch through a graph, and finds where they meet. */
+#ifndef NNC_IR_ROWS_H
+#define NNC_IR_ROWS_H
+
+#include "ir/graph.h"
+
+typedef enum {
+    ROWS_NONE,   /* the node depends on no input */
+    ROWS_APART,  /* each element depends on one row: number (its coordinate on `axis`) / `run` % rows */
+    ROWS_SUMMED, /* a sum, contraction or scatter adds up terms that each depend on one row */
+    ROWS_MIXED,  /* they meet in some other way, or have met earlier */
+} RowKind;
+
+typedef struct {
+    RowKind kind;
+    int axis, run;
+} Rows;
+
+/* One for each node of a graph with two or more rows. */
+Rows *graph_trace_rows(Arena *arena, const Graph *graph);
+
+#endif

@@ -1,0 +1,135 @@
+/* The rounds of simplification, and the sharing of equal nodes. */
+#include "ir/simplify/simplify.h"
+
+#include "ir/interpreter.h"
+#include "ir/passes.h"
+
+#include <string.h>
+
+/* There is no padding, so keys compare as bytes. The operands' ids follow. */
+typedef struct {
+    double number;
+    const void *maps, *data;
+    Shape shape, loops;
+    int op, dtype, axis, variable;
+} NodeKey;
+
+static int *find_equal(Simplifier *s, const Node *node) {
+    struct {
+        NodeKey key;
+        int args[3];
+    } full = {.key = {node->number, node->maps, node->data, node->shape, node->loops, (int)node->op, (int)node->dtype,
+                      node->axis, node->variable}};
+    if (node->op == OP_CONCAT) {
+        int *args = NEW(s->scratch, int, node->arg_count);
+        for (int k = 0; k < node->arg_count; k++) args[k] = node->args[k]->id;
+        int *list = table_at(s->scratch, &s->operand_lists, args, (size_t)node->arg_count * sizeof *args);
+        if (*list < 0) *list = node->id;
+        full.args[0] = *list;
+    } else {
+        for (int k = 0; k < node->arg_count; k++) full.args[k] = node->args[k]->id;
+    }
+    return table_at(s->scratch, &s->nodes, &full, sizeof full.key + sizeof full.args);
+}
+
+static Node *simplify_leaf(Simplifier *s, Node *node) {
+    if (node->op == OP_LITERAL && shape_elements(&node->shape) == 1) {
+        double number;
+        values_load(&number, node->data, node->dtype, 1);
+        return simple_constant(s, node, number);
+    }
+    if (node->op != OP_IOTA) return NULL;
+    if (!map_axes(node->maps, &node->shape)) return simple_constant(s, node, node->maps->at[0].offset);
+    Map normal = map_normalize(node->maps, &node->shape);
+    if (memcmp(&normal, node->maps, sizeof normal) == 0) return NULL;
+    return simplify(s, graph_iota(s->graph, &node->shape, &normal.at[0]));
+}
+
+static Node *apply_rules(Simplifier *s, Node *node) {
+    if (op_is_elementwise(node->op)) return simplify_elementwise(s, node);
+    if (op_is_mapped(node->op)) return simplify_mapped(s, node);
+    if (node->op == OP_MERGE) return simplify_merge(s, node);
+    if (node->op == OP_CONCAT) return simplify_concat(s, node);
+    return simplify_leaf(s, node);
+}
+
+static void note_node(Simplifier *s, const Node *node) {
+    while (s->known.count <= node->id) PUSH(s->scratch, s->known, (Knowledge){0});
+    Knowledge *known = known_of(s, node);
+    if (op_is_reduction(node->op)) known->producer = node;
+    if (node->op == OP_CONCAT) note_concat(s, node);
+    for (int k = 0; k < node->arg_count && (op_is_elementwise(node->op) || node->op == OP_MERGE); k++) {
+        const Node *producer = known_of(s, node->args[k])->producer;
+        if (producer && (!known->producer || producer->id > known->producer->id)) known->producer = producer;
+    }
+}
+
+Node *simplify(Simplifier *s, Node *node) {
+    int known = *find_equal(s, node);
+    if (known >= 0) return s->graph->nodes.items[known];
+    Node *simple = apply_rules(s, node);
+    if (!simple) note_node(s, simple = node);
+    *find_equal(s, node) = simple->id;
+    return simple;
+}
+
+/* Each round needs the counts of uses that the one before has settled. */
+typedef enum { ROUND_SHARE, ROUND_REORDER, ROUND_STACK, ROUND_COUNT } Round;
+
+static Node *rebuild_node(Simplifier *s, const Node *old, Round round, const bool *inner_sums) {
+    if (old->op == OP_DETACH || old->op == OP_CUSTOM) return s->rewrite.images[old->args[0]->id];
+    s->graph->origin = old->origin;
+    Node *image = round == ROUND_REORDER ? reorder_reduction(s, old)
+                  : round == ROUND_STACK ? stack_reductions(s, old, inner_sums)
+                                         : NULL;
+    return image ? image : simplify(s, rewrite_copy(&s->rewrite, old));
+}
+
+static Graph *run_round(const Graph *graph, Round round, Arena *arena) {
+    Arena scratch = {0};
+    Simplifier s = {.rewrite = rewrite_begin(graph, arena, &scratch), .scratch = &scratch};
+    s.graph = s.rewrite.to;
+    s.last_round = round == ROUND_COUNT - 1;
+    const bool *inner_sums = find_inner_sums(&s);
+    for (int id = 0; id < graph->nodes.count; id++)
+        if (s.rewrite.uses[id]) s.rewrite.images[id] = rebuild_node(&s, graph->nodes.items[id], round, inner_sums);
+    Graph *simpler = rewrite_end(&s.rewrite);
+    arena_free(&scratch);
+    return simpler;
+}
+
+static void drop_idle_results(Graph *graph) {
+    int kept = 0;
+    EACH (assignment, graph->assignments) {
+        const Node *value = assignment->value;
+        if (assignment->rows || value->op != OP_READ || value->variable != assignment->variable)
+            graph->assignments.items[kept++] = *assignment;
+    }
+    graph->assignments.count = kept;
+    if (graph->accepted && graph->accepted->op == OP_CONSTANT && graph->accepted->number != 0) graph->accepted = NULL;
+}
+
+static Graph *copy_live_nodes(const Graph *graph, Arena *arena, Arena *scratch) {
+    Rewrite rewrite = rewrite_begin(graph, arena, scratch);
+    for (int id = 0; id < graph->nodes.count; id++)
+        if (rewrite.uses[id]) rewrite.images[id] = rewrite_copy(&rewrite, graph->nodes.items[id]);
+    return rewrite_end(&rewrite);
+}
+
+Graph *graph_simplify(const Graph *graph) {
+    Arena arenas[2] = {{0}};
+    Graph *simpler = NULL;
+    for (Round round = 0; round < ROUND_COUNT; round++) {
+        arena_free(&arenas[round % 2]);
+        simpler = run_round(simpler ? simpler : graph, round, &arenas[round % 2]);
+    }
+    drop_idle_results(simpler);
+    simpler = copy_live_nodes(simpler, graph->arena, &arenas[0]);
+    arena_free(&arenas[0]);
+    arena_free(&arenas[1]);
+    return simpler;
+}
+
+Graph *graph_optimize(const Graph *graph) {
+    return graph_simplify(graph_guard(graph_simplify(graph_admit_fewer_rows(graph))));
+}

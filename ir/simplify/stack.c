@@ -1,0 +1,150 @@
+/* Turns a sum of like reductions into one reduction over a stack of their operands. The weight gradient of a
+   recurrence is then a single large contraction, not a small one and an addition for each step. */
+#include "ir/simplify/simplify.h"
+
+#include <stdlib.h>
+
+enum { FEWEST_STACKED = 3 };
+
+/* What two reductions must share to be stacked. It has no padding, so it compares as bytes. */
+typedef struct {
+    Op op;
+    Shape loops, boxes[2];
+    Map maps[2];      /* from the corners of the boxes that are read */
+    int variables[2]; /* different weights would have to be copied at each run */
+} Pattern;
+
+typedef struct {
+    Pattern pattern;
+    NodeList members;
+} Group;
+
+bool *find_inner_sums(const Simplifier *s) {
+    const Rewrite *rewrite = &s->rewrite;
+    bool *inner = NEW(s->scratch, bool, rewrite->from->nodes.count);
+    EACH (node, rewrite->from->nodes)
+        for (int k = 0; (*node)->op == OP_ADD && rewrite->uses[(*node)->id] && k < 2; k++) {
+            const Node *term = (*node)->args[k];
+            inner[term->id] = term->op == OP_ADD && rewrite->uses[term->id] == 1;
+        }
+    return inner;
+}
+
+static NodeList list_terms(const Simplifier *s, const Node *sum, const bool *inner_sums) {
+    NodeList terms = {0}, pending = {0};
+    for (;;) {
+        for (int k = 0; k < 2; k++) {
+            NodeList *list = inner_sums[sum->args[k]->id] ? &pending : &terms;
+            PUSH(s->scratch, *list, sum->args[k]);
+        }
+        if (!pending.count) return terms;
+        sum = pending.items[--pending.count];
+    }
+}
+
+static bool find_pattern(const Simplifier *s, const Node *term, Pattern *pattern) {
+    if ((term->op != OP_CONTRACT && term->op != OP_SUM) || s->rewrite.uses[term->id] > 1) return false;
+    *pattern = (Pattern){.op = term->op, .loops = term->loops};
+    for (int k = 0; k < term->arg_count; k++) {
+        const Node *operand = term->args[k];
+        int first[MAX_AXES];
+        if (operand->shape.rank == MAX_AXES ||
+            !map_box(&term->maps[k], &term->loops, &operand->shape, &pattern->boxes[k], first))
+            return false;
+        pattern->maps[k] = term->maps[k];
+        for (int d = 0; d < operand->shape.rank; d++) pattern->maps[k].at[d].offset -= first[d];
+        pattern->variables[k] = operand->op == OP_READ ? operand->variable : -1;
+    }
+    return term->loops.rank < MAX_AXES;
+}
+
+static int oldest_operand(const Node *node) {
+    int first = node->args[0]->id, last = node->args[node->arg_count - 1]->id;
+    return first < last ? first : last;
+}
+
+/* The order of the forward pass, in which the operands may be stacked already. Gradients are made in the opposite. */
+static int compare_members(const void *left, const void *right) {
+    const Node *a = *(Node *const *)left, *b = *(Node *const *)right;
+    return oldest_operand(a) != oldest_operand(b) ? oldest_operand(a) - oldest_operand(b) : b->id - a->id;
+}
+
+static Node *stack_operands(Simplifier *s, const Group *group, int k) {
+    Shape shape = shape_insert(&group->pattern.boxes[k], 0, 1), box;
+    NodeList pieces = {0};
+    EACH (member, group->members) {
+        const Node *operand = (*member)->args[k];
+        int first[MAX_AXES];
+        map_box(&(*member)->maps[k], &(*member)->loops, &operand->shape, &box, first);
+        Map map = {.rank = box.rank};
+        for (int d = 0; d < box.rank; d++) {
+            map.at[d] = affine_axis(d + 1);
+            map.at[d].offset = first[d];
+        }
+        Node *piece = simple_view(s, s->rewrite.images[operand->id], &shape, &map);
+        PUSH(s->scratch, pieces, piece);
+    }
+    return simplify(s, graph_concat(s->graph, pieces.items, pieces.count, 0));
+}
+
+static Node *stack_group(Simplifier *s, Group *group) {
+    qsort((void *)group->members.items, (size_t)group->members.count, sizeof(Node *), compare_members);
+    const Node *model = group->members.items[0];
+    s->graph->origin = model->origin;
+    int rank = model->shape.rank;
+    Shape loops = shape_insert(&model->loops, rank, group->members.count);
+    Map others = {.rank = model->loops.rank}, maps[2] = {{0}};
+    for (int a = 0; a < others.rank; a++) others.at[a] = affine_axis(a + (a >= rank));
+
+    Node *stacks[2] = {0};
+    for (int k = 0; k < model->arg_count; k++) {
+        const Map *map = &group->pattern.maps[k];
+        stacks[k] = stack_operands(s, group, k);
+        maps[k] = (Map){map->rank + 1, {affine_axis(rank)}};
+        for (int d = 0; d < map->rank; d++) maps[k].at[d + 1] = affine_compose(&map->at[d], &others);
+    }
+    return simplify(s, model->op == OP_SUM ? graph_reduce(s->graph, OP_SUM, stacks[0], &loops, rank, maps)
+                                           : graph_contract(s->graph, stacks[0], stacks[1], &loops, rank, maps));
+}
+
+static bool can_stack(const Group *group) {
+    int count = group->members.count;
+    for (int k = 0; k < 2; k++)
+        if (shape_elements(&group->pattern.boxes[k]) > MAX_ELEMENTS / count) return false;
+    return count >= FEWEST_STACKED;
+}
+
+static Node *add_term(Simplifier *s, Node *sum, Node *term) { return sum ? simple_binary(s, OP_ADD, sum, term) : term; }
+
+static Node *add_images(Simplifier *s, Node *sum, NodeList terms) {
+    EACH (term, terms) sum = add_term(s, sum, s->rewrite.images[(*term)->id]);
+    return sum;
+}
+
+Node *stack_reductions(Simplifier *s, const Node *old, const bool *inner_sums) {
+    if (old->op != OP_ADD || inner_sums[old->id]) return NULL;
+    NodeList terms = list_terms(s, old, inner_sums), others = {0};
+    if (terms.count < FEWEST_STACKED) return NULL;
+
+    Arena arena = {0};
+    Table numbers = {0};
+    LIST(Group) groups = {0};
+    EACH (term, terms) {
+        Group group = {0};
+        if (!find_pattern(s, *term, &group.pattern)) {
+            PUSH(&arena, others, *term);
+            continue;
+        }
+        int *number = table_at(&arena, &numbers, &group.pattern, sizeof group.pattern);
+        if (*number < 0) *number = PUSH(&arena, groups, group);
+        PUSH(&arena, groups.items[*number].members, *term);
+    }
+    Node *sum = NULL;
+    EACH (group, groups)
+        if (can_stack(group)) sum = add_term(s, sum, stack_group(s, group));
+        else
+            EACH (member, group->members) PUSH(&arena, others, *member);
+    if (sum) sum = add_images(s, sum, others);
+    arena_free(&arena);
+    return sum;
+}
