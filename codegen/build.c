@@ -199,7 +199,8 @@ static void finish_plan(const Builder *b) {
 Build *build_for_target(Program *program, const char *name, const Target *target, Error *error) {
     EACH (graph, program->graphs)
         if (!graph_verify(*graph, error)) return NULL;
-    Builder b = {.arena = program->arena, .build = NEW(program->arena, Build, 1), .scheduler = &cpu_scheduler};
+    Builder b = {.arena = program->arena, .build = NEW(program->arena, Build, 1)};
+    b.scheduler = target->kind == NNC_PLAN_OPENCL_GPU ? &gpu_scheduler : &cpu_scheduler;
     b.build->target = *target;
     schedule_graphs(&b, program);
     describe_program(program, name, &b.build->program);

@@ -14,6 +14,6 @@ typedef struct {
     void (*lower)(LoopFunction *f, const Kernel *kernel, const Target *target);
 } Scheduler;
 
-extern const Scheduler cpu_scheduler;
+extern const Scheduler cpu_scheduler, gpu_scheduler;
 
 #endif
