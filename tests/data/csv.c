@@ -1,0 +1,180 @@
+#include "frontend/data/csv_records.h"
+#include "frontend/data/scanner.h"
+#include "tests/data/files.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+DATA_SUITE(csv);
+
+enum { X, LABEL };
+static const char *const PETS[] = {"cat", "dog", "L\u00f6we"};
+static const Field TABLE[] = {
+    {.name = "x", .dtype = DTYPE_F32, .shape = {1, {2}}},
+    {.name = "label", .dtype = DTYPE_I32, .is_target = true, .class_count = 3, .class_names = PETS},
+};
+static const FieldColumns LISTED = {"x", (const char *const[]){"size", "mass"}, 2};
+static const DataRequest BY_POSITION = {FIELDS(TABLE)};
+static const DataRequest BY_NAME = {FIELDS(TABLE), .options = {.columns = &LISTED, .column_count = 1}};
+
+Test(csv, tables_as_people_save_them_give_the_clean_values) {
+    static const char *const FILES[][2] = {
+        {"clean.csv", "size,mass,label\n1.5,-2,cat\n0.1,3e2,L\u00f6we\n"},
+        {"mark.csv", "\xef\xbb\xbfsize,mass,label\n1.5,-2,cat\n0.1,3e2,L\u00f6we\n"},
+        {"crlf.csv", "size,mass,label\r\n1.5,-2,cat\r\n0.1,3e2,L\u00f6we\r\n"},
+        {"cr.csv", "size,mass,label\r1.5,-2,cat\r0.1,3e2,L\u00f6we\r"},
+        {"unended.csv", "size,mass,label\n1.5,-2,cat\n0.1,3e2,L\u00f6we"},
+        {"semicolons.csv", "size;mass;label\n1,5;-2;cat\n0,1;3e2;L\u00f6we\n"},
+        {"semicolons_and_points.csv", "size;mass;label\n1.5;-2;cat\n0.1;3e2;L\u00f6we\n"},
+        {"tabs.tsv", "size\tmass\tlabel\n1.5\t-2\tcat\n0.1\t3e2\tL\u00f6we\n"},
+        {"tabs.CSV", "size\tmass\tlabel\n1,5\t-2\tcat\n0,1\t3e2\tL\u00f6we\n"},
+        {"quotes.csv", "\"size\",\"mass\",\"label\"\n\"1,5\",\"-2\",\"cat\"\n\"0,1\",\" 3e2 \",\"L\u00f6we\"\n"},
+        {"spaces.csv", " size , mass , label \n 1.5 , -2 , cat \n+.1,300.,\tL\u00f6we\n"},
+        {"case.csv", "SIZE,Mass,Label\n1.5,-2,CAT\n0.1,3E+2,LO\u0308WE\n"},
+        {"empty_rows.csv", "\n,,\nsize,mass,label\n\n1.5,-2,cat\n , ,\n0.1,3e2,L\u00f6we\n\n\n"},
+        {"title.csv", "Pets, by \"size\"\nExported 2024-01-02,,\n\nsize,mass,label\n1.5,-2,cat\n0.1,3e2,L\u00f6we\n"},
+        {"hint.csv", "sep=;\nsize;mass;label\n1,5;-2;cat\n0,1;3e2;L\u00f6we\n"},
+        {"trailing.csv", "size,mass,label,\n1.5,-2,cat,\n0.1,3e2,L\u00f6we,,\n"},
+        {"row_numbers.csv", ",size,mass,label\n0,1.5,-2,cat\n1,0.1,3e2,L\u00f6we\n"},
+        {"target_first.csv", "label,size,mass\ncat,1.5,-2\nL\u00f6we,0.1,3e2\n"},
+    };
+    for (int i = 0; i < 2 * COUNT(FILES); i++) {
+        Dataset *dataset = opened(i % 2 ? BY_NAME : BY_POSITION, put_text(FILES[i / 2][0], FILES[i / 2][1]));
+        EXPECT_VALUES(dataset, X, 1.5, -2, 0.1, 300);
+        EXPECT_VALUES(dataset, LABEL, 0, 2);
+    }
+}
+
+Test(csv, bad_tables_are_refused_with_the_place_and_the_cause) {
+    static const char *const FILES[][2] = {
+        {"", "the file is empty"},
+        {" \n,,\n", "the file is empty"},
+        {"size,mass,label\n", "a header but no rows"},
+        {"size,mass,label\n1,2,cat\n\n3,heavy,dog\n", "line 4, column 2 ('mass'): expected a number, found 'heavy'"},
+        {"size,mass,label\n1,2kg,cat\n", "found '2kg'; save numbers plainly"},
+        {"size,mass,label\n1,inf,cat\n", "found 'inf'"},
+        {"size,mass,label\n1,\x1b[2J,cat\n", "found '\\x1b[2J'"},
+        {"size,mass,label\n1,1e39,cat\n", "too large for f32"},
+        {"size,mass,label\n1,2,cow\n", "line 2, column 3 ('label'): unknown class 'cow'; field 'label' has 'cat'"},
+        {"size,mass,label\n1,2,L\xf6we\n", "save the file as UTF-8"},
+        {"size,mass,label\n1,2,cat\n1,2\n", "line 3: expected 3 cells, as in the header, found 2"},
+        {"size,mass,label\n1,5,2,cat\n", "line 2: expected 3 cells, as in the header, found 4"},
+        {"size,mass,label\n1,,cat\n", "line 2, column 2 ('mass'): the value is missing; set data.missing"},
+        {"size,mass,label\n1,2,\"cat\n", "line 2: column 3: a quote is never closed"},
+        {"size,mass,label\n1,2,c\"at\n", "line 2: column 3: a misplaced quote"},
+        {"size,mass,kind\n1,2,cat\n", "no column 'label' for field 'label'; the header has 'size', 'mass', 'kind'"},
+        {"size,mass,label,label\n1,2,cat,dog\n", "more than one column is named 'label'"},
+        {"id,size,mass,label\n1,2,3,cat\n", "field 'x' takes 2 columns, but 3 are left for it: 'id', 'size', 'mass'"},
+        {"size;mass;label\n1,5;2;cat\n2.5;2;cat\n", "the decimal mark is ambiguous"},
+        {"size,mass,label\n\"1,234\",2,cat\n", "line 2: '1,234' is ambiguous"},
+        {"size;mass;label\n1.234;2;cat\n", "line 2: '1.234' is ambiguous"},
+        {"\xff\xfes", "UTF-16"},
+        {"PK\3\4", "a zip archive"},
+    };
+    for (int i = 0; i < COUNT(FILES); i++) expect_refusal(BY_POSITION, put_text("bad.csv", FILES[i][0]), FILES[i][1]);
+    expect_refusal((DataRequest){.fields = TABLE, .field_count = 1}, put_text("bare.csv", "1,2\n3,4\n"),
+                   "found only numbers; add a header line");
+}
+
+Test(csv, lines_inside_quotes_are_counted) {
+    expect_refusal(BY_NAME, put_text("notes.csv", "size,mass,label,note\n1,2,cat,\"a\n\nb\"\n1,?,cat,c\n"), "line 5,");
+}
+
+Test(csv, listed_columns_come_in_their_own_order_and_others_are_ignored) {
+    Dataset *dataset = opened(BY_NAME, put_text("pets.csv", "name,mass,label,size\n\"Rex, Jr.\",2,dog,1\n"));
+    EXPECT_VALUES(dataset, X, 1, 2);
+}
+
+Test(csv, an_input_never_takes_the_column_of_a_skipped_target) {
+    DataRequest request = {FIELDS(TABLE), .skip_targets = true};
+    EXPECT_VALUES(opened(request, put_text("with.csv", "size,label,mass\n1,?,2\n")), X, 1, 2);
+    EXPECT_VALUES(opened(request, put_text("without.csv", "size,mass\n1,2\n")), X, 1, 2);
+    expect_refusal(request, put_text("short.csv", "size,label\n1,2\n"), "takes 2 columns, but 1");
+}
+
+Test(csv, integers_are_checked) {
+    const Field fields[] = {
+        {.name = "n", .dtype = DTYPE_U8},
+        {.name = "y", .dtype = DTYPE_I32, .class_count = 3, .has_ignore_index = true, .ignore_index = -100},
+    };
+    DataRequest request = {FIELDS(fields)};
+    EXPECT_VALUES(opened(request, put_text("good.csv", "n,y\n255,2.0\n0,-100\n")), 1, 2, -100);
+    expect_refusal(request, put_text("bad.csv", "n,y\n256,0\n"), "256 is out of range 0..255");
+    expect_refusal(request, put_text("bad.csv", "n,y\n1,3\n"), "line 2, column 2 ('y'): 3 is out of range 0..2");
+    expect_refusal(request, put_text("bad.csv", "n,y\n1,0.5\n"), "expected a whole number");
+}
+
+Test(csv, missing_cells) {
+    const char *path = put_text("gaps.csv", "size,mass,label\n1,2,dog\nNA,4,cat\n5,nan,\n7,8,cat\n");
+    DataRequest request = {FIELDS(TABLE), .options = {.missing = MISSING_NUMBER, .missing_number = 2}};
+    EXPECT_VALUES(opened(request, path), X, 1, 2, 2, 4, 5, 2, 7, 8);
+    request.options.missing_number = -1;
+    expect_refusal(request, path, "data.missing does not suit field 'label'");
+
+    request.options.missing = MISSING_PREVIOUS;
+    EXPECT_VALUES(opened(request, path), X, 1, 2, 1, 4, 5, 4, 7, 8);
+    EXPECT_VALUES(opened(request, path), LABEL, 1, 0, 0, 0);
+    const char *first = put_text("first.csv", "size,mass,label\n,2,dog\n");
+    expect_refusal(request, first, "no previous row");
+
+    request.options.missing = MISSING_DROP;
+    EXPECT_VALUES(opened(request, path), X, 1, 2, 7, 8);
+    expect_refusal(request, first, "drops every row");
+}
+
+static const Field SERIES[] = {
+    {.name = "past", .dtype = DTYPE_F32, .shape = {2, {3, 1}}},
+    {.name = "next", .dtype = DTYPE_F32, .is_target = true},
+};
+
+Test(csv, windows) {
+    const char *path = put_text("series.csv", "past,next\n1,10\n2,20\n3,30\n4,40\n5,50\n");
+    DataRequest request = {FIELDS(SERIES), .options = {.window = 3}};
+    EXPECT_VALUES(opened(request, path), 0, 1, 2, 3, 2, 3, 4, 3, 4, 5);
+    EXPECT_VALUES(opened(request, path), 1, 30, 40, 50);
+    expect_refusal(request, put_text("short.csv", "past,next\n1,10\n"), "a window takes 3 lines");
+    request.options.stride = 2;
+    EXPECT_VALUES(opened(request, path), 1, 30, 50);
+    request.options.window = 4;
+    expect_refusal(request, path, "no field has that as its first size");
+}
+
+Test(csv, no_window_spans_a_dropped_line) {
+    const char *path = put_text("series.csv", "past,next\n1,10\n2,20\n3,30\nNA,40\n5,50\n6,60\n7,70\n");
+    DataRequest request = {FIELDS(SERIES), .options = {.window = 3, .missing = MISSING_DROP}};
+    EXPECT_VALUES(opened(request, path), 0, 1, 2, 3, 5, 6, 7);
+}
+
+Test(csv, no_window_crosses_the_holdout) {
+    const char *path = put_text("series.csv", "past,next\n1,0\n2,0\n3,0\n4,0\n5,0\n6,0\n7,0\n8,0\n9,0\n10,0\n");
+    RowRange train, test;
+    Error error;
+    Dataset *dataset = opened((DataRequest){FIELDS(SERIES), .options = {.window = 3}}, path);
+    cr_assert(dataset_split(dataset, 0.25, &train, &test, &error));
+    cr_expect(test.first == 6 && test.count == 2);
+    cr_expect(train.first == 0 && train.count == 4);
+    cr_expect_not(dataset_split(dataset, 0.75, &train, &test, &error));
+    expect_cause(&error, "leaves none of the 8 rows");
+}
+
+Test(csv, rows_past_the_limits_are_refused) {
+    size_t size = ((size_t)MAX_RECORD_MIB << 20) + 100;
+    char *text = memset(malloc(size), 'a', size);
+    *stpcpy(text, "size,mass,label\n1,2,cat\n") = '"';
+    expect_refusal(BY_NAME, put_bytes("long.csv", (Span){text, size}), "line 3: a row longer than the limit");
+    memset(strchr(text, '"'), ',', MAX_COLUMNS + 1);
+    expect_refusal(BY_NAME, put_bytes("wide.csv", (Span){text, MAX_COLUMNS + 100}), "line 3: more than the limit");
+    free(text);
+}
+
+Test(csv, numbers_have_the_bits_that_strtod_gives) {
+    srand48(1);
+    for (int i = 0; i < 100000; i++) {
+        char text[64];
+        double value = (drand48() - 0.5) * (double)(1LL << lrand48() % 50) / (double)(1LL << lrand48() % 50);
+        snprintf(text, sizeof text, i % 2 ? "%.*e" : "%.*f", (int)(lrand48() % 21), value);
+        Number number;
+        if (parse_number(span_of(text), &number) != strlen(text) || number.value != strtod(text, NULL))
+            cr_assert_fail("%s", text);
+    }
+}

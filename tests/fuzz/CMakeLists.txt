@@ -1,0 +1,15 @@
+# Each folder of seeds names a libFuzzer target. Every build compiles them, and that of `./dev fuzz` also links them.
+add_library(fuzz_support STATIC fuzz.c)
+target_link_libraries(fuzz_support PUBLIC nnc_frontend)
+target_compile_definitions(fuzz_support PUBLIC NNC_BINARY_DIR="${PROJECT_BINARY_DIR}")
+
+file(GLOB targets CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/seeds seeds/*)
+foreach(target ${targets})
+  if(NNC_SANITIZE MATCHES fuzzer)
+    add_executable(fuzz_${target} ${target}.c)
+    target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${target} OBJECT ${target}.c)
+  endif()
+  target_link_libraries(fuzz_${target} PRIVATE fuzz_support)
+endforeach()
