@@ -230,8 +230,8 @@ static Value is_fraction(LoopFunction *f, Value y) {
 
 static Value pow_of(LoopFunction *f, Value x, Value y) {
     Value size = loop_unary(f, LOOP_ABS, x), power = pow_of_size(f, size, y);
-    Value odd_or_fraction = is_fraction(f, by(f, y, LOOP_MUL, 0.5)), fraction = is_fraction(f, y);
-    Value odd = loop_binary(f, LOOP_XOR, odd_or_fraction, fraction);
+    Value not_even = is_fraction(f, by(f, y, LOOP_MUL, 0.5)), fraction = is_fraction(f, y);
+    Value odd = loop_binary(f, LOOP_AND, not_even, by(f, fraction, LOOP_XOR, true));
     power = loop_select(f, odd, flip_sign(f, power, sign_bit_of(f, x)), power);
     Value negative = by(f, x, LOOP_LT, 0), finite = by(f, size, LOOP_LT, INFINITY);
     return replace(f, power, loop_binary(f, LOOP_AND, fraction, loop_binary(f, LOOP_AND, negative, finite)), NAN);

@@ -1,4 +1,4 @@
-nnc_add_suite(codegen nnc_codegen)
+nnc_add_suite(codegen nnc_codegen nncrt)
 
 find_program(AARCH64_CC aarch64-linux-gnu-gcc REQUIRED)
 add_custom_command(OUTPUT run_image DEPENDS runner/run_image.c

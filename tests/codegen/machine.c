@@ -1,17 +1,24 @@
 #include "machine.h"
 
 #include "codegen/native/compile.h"
+#include "codegen/opencl/opencl.h"
 
 #include <criterion/criterion.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 
+static const uint64_t ARGS[3] = {0};
+
 bool runnable_target(int number, Target *target) {
     static const char *const X86_SETS[] = {"sse2", "avx2", "avx512"};
     Error error;
-    if (number == 0) return target_find("aarch64-linux-gnu", "neon", target, &error);
-    return number <= 3 && target_find(NULL, X86_SETS[number - 1], target, &error) && target_runs_here(target);
+    if (number < 2) {
+        *target = number ? target_opencl(NNC_PLAN_OPENCL_CPU, 0, 0, 8) : target_opencl(NNC_PLAN_OPENCL_GPU, 1, 0, 1);
+        return true;
+    }
+    if (number == 2) return target_find("aarch64-linux-gnu", "neon", target, &error);
+    return number < 6 && target_find(NULL, X86_SETS[number - 3], target, &error) && target_runs_here(target);
 }
 
 Probe probe_new(Arena *arena, const Target *target) {
@@ -72,7 +79,6 @@ static void run_emulated(const Probe *probe, void *memory, size_t bytes) {
 }
 
 static void run_native(const Probe *probe, void *memory) {
-    static const uint64_t ARGS[3] = {0};
     Build *build = probe_build(probe);
     Error error;
     NativeCode *code = native_load(build, false, &error);
@@ -81,7 +87,35 @@ static void run_native(const Probe *probe, void *memory) {
     native_unload(code);
 }
 
+static void run_on_opencl(const Probe *probe, void *memory, size_t bytes) {
+    Build *build = probe_build(probe);
+    build->plan = (nnc_plan){.kind = probe->target.kind,
+                             .arena_bytes = bytes,
+                             .places = &(nnc_plan_place){.bytes = bytes, .strides = {1}},
+                             .entries = &(nnc_plan_entry){.name = "init", .stage_count = 1},
+                             .stages = &(nnc_plan_stage){.job_count = 1},
+                             .jobs = &(nnc_plan_job){.call_count = 1, .tiles = 1},
+                             .calls = &(nnc_plan_call){0},
+                             .args = ARGS,
+                             .entry_count = 1,
+                             .stage_count = 1,
+                             .job_count = 1,
+                             .call_count = 1,
+                             .arg_count = 3};
+    opencl_translate(probe->arena, build);
+    nnc_plan_tensor tensor = {
+        .name = "memory", .role = NNC_STATE, .type = NNC_I32, .rank = 1, .shape = {(int)bytes / 4}};
+    nnc_program program = {NNC_PLAN_VERSION, "probe", 1, 1, &tensor, (const nnc_plan *[]){&build->plan}};
+    nnc_model *model = NULL;
+    bool ran = nnc_open(&program, &(nnc_options){.device = "opencl"}, &model) == NNC_OK &&
+               nnc_write(model, "memory", memory, bytes) == NNC_OK && nnc_run(model, "init", 0) == NNC_OK &&
+               nnc_read(model, "memory", memory, bytes) == NNC_OK;
+    cr_assert(ran, "%s", nnc_error(model));
+    nnc_close(model);
+}
+
 void probe_run(const Probe *probe, void *memory, size_t bytes) {
-    if (target_runs_here(&probe->target)) run_native(probe, memory);
+    if (!probe->target.triple) run_on_opencl(probe, memory, bytes);
+    else if (target_runs_here(&probe->target)) run_native(probe, memory);
     else run_emulated(probe, memory, bytes);
 }
