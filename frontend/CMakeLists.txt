@@ -4,7 +4,7 @@ pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-file(GLOB commands CONFIGURE_DEPENDS cli/*.c)
+file(GLOB_RECURSE commands CONFIGURE_DEPENDS cli/*.c)
 list(REMOVE_ITEM sources ${commands})
 
 add_library(nnc_frontend STATIC ${sources})

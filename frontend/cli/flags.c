@@ -1,16 +1,15 @@
 #include "frontend/cli/command.h"
+#include "frontend/device.h"
+#include "frontend/machine.h"
 
 #define FIELD(name) offsetof(Options, name)
 
-static const char *const backends[] = {"cpu", "opencl", "reference", NULL};
 static const char *const compiled_backends[] = {"cpu", "opencl", NULL};
 static const char *const listings[] = {"graph", "plan", "loops", "llvm", "asm", "opencl", NULL};
 
-enum { MOST_THREADS = 256 };
-
 const Flag flags[FLAG_COUNT] = {
     [FLAG_BACKEND] = {"backend", "NAME", VALUE_TEXT, FIELD(backend),
-                      .help = "cpu (the default), opencl, or reference, the interpreter", .choices = backends},
+                      .help = "cpu (the default), opencl, or reference, the interpreter", .choices = backend_names},
     [FLAG_DEVICE] = {"device", "N", VALUE_NUMBER, FIELD(device),
                      .help = "the OpenCL device, as `nnc devices` numbers them", .most = INT32_MAX},
     [FLAG_THREADS] = {"threads", "N", VALUE_NUMBER, FIELD(threads), .help = "CPU threads (default: the usable cores)",

@@ -8,7 +8,11 @@
 
 enum { EXIT_USAGE = 2 };
 
-static const Command *const commands[] = {NULL};
+extern const Command train_command, eval_command, predict_command, inspect_command, check_command, bench_command,
+    devices_command;
+
+static const Command *const commands[] = {&train_command, &eval_command,  &predict_command, &inspect_command,
+                                          &check_command, &bench_command, &devices_command, NULL};
 
 void warn_user(const char *format, ...) {
     va_list args;

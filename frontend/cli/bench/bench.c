@@ -1,0 +1,125 @@
+#include "frontend/cli/bench/bench.h"
+
+#include "frontend/cli/tally.h"
+#include "frontend/machine.h"
+#include "frontend/snapshot.h"
+#include "ir/support/integers.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { ROUNDS = 7 };
+static const double round_seconds = 0.15;
+
+bool bench_steps(Bench *bench, int64_t count, double *call_seconds, Error *error) {
+    const Instance *instance = bench->task->instance;
+    const char *entry = bench->rows.entry->name;
+    int rows = rows_batch(&bench->rows, 0).count;
+    for (int64_t end = bench->steps + count; bench->steps < end; bench->steps++) {
+        if (!rows_write_sample(&bench->rows, instance, bench->samples[bench->steps % BENCH_BATCHES], error)) return false;
+        nnc_status status = call_seconds ? nnc_profile(instance->model, entry, rows, call_seconds)
+                                         : nnc_run(instance->model, entry, rows);
+        if (status == NNC_OK) continue;
+        if (status != NNC_REJECTED) return instance_ok(instance, status, error);
+        explain_rejection(instance, entry, rows, 0, error);
+        return fail(error, "step %" PRId64 " was rejected: %s", bench->steps + 1, error->message);
+    }
+    return true;
+}
+
+static bool time_steps(Bench *bench, int64_t count, double *step_seconds, Error *error) {
+    double start = clock_seconds();
+    bool stepped = bench_steps(bench, count, NULL, error);
+    *step_seconds = (clock_seconds() - start) / (double)count;
+    return stepped;
+}
+
+static int compare_seconds(const void *a, const void *b) {
+    double first = *(const double *)a, second = *(const double *)b;
+    return (first > second) - (first < second);
+}
+
+/* The median of several rounds. Finding how many steps fill a round also warms the machine up. */
+static bool time_step(Bench *bench, Error *error) {
+    double seconds[ROUNDS] = {0};
+    for (int64_t count = 1;; count *= 2) {
+        if (!time_steps(bench, count, seconds, error)) return false;
+        if (seconds[0] * (double)count >= round_seconds / 2) break;
+    }
+    int64_t count = max_of(1, (int64_t)(round_seconds / seconds[0]));
+    for (int round = 0; round < ROUNDS; round++)
+        if (!time_steps(bench, count, &seconds[round], error)) return false;
+    qsort(seconds, ROUNDS, sizeof *seconds, compare_seconds);
+    bench->step_seconds = seconds[ROUNDS / 2];
+    return true;
+}
+
+static void print_result(const Bench *bench, double first_step_seconds, uint64_t peak_bytes) {
+    const Instance *instance = bench->task->instance;
+    char text[QUANTITY_TEXT];
+    printf("step        %s", quantity_text(bench->step_seconds, "s", text));
+    int rows = rows_batch(&bench->rows, 0).count;
+    double flops = calls_flops(bench->calls);
+    if (rows) printf(", %.0f rows/s", rows / bench->step_seconds);
+    if (flops > 0) printf(", %s", quantity_text(flops / bench->step_seconds, "FLOP/s", text));
+    printf("\nfirst step  %s after the process started\n", quantity_text(first_step_seconds, "s", text));
+    printf("kernels     %d\n", bench->calls.count);
+    printf("arena       %s\n", quantity_text((double)instance->build->plan.arena_bytes, "B", text));
+    printf("peak memory %s\n", quantity_text((double)peak_bytes, "B", text));
+}
+
+static bool report(Bench *bench, double first_step_seconds, Error *error) {
+    const Options *options = bench->task->options;
+    uint64_t peak_bytes = peak_resident_bytes();
+    if (!options->json) {
+        print_result(bench, first_step_seconds, peak_bytes);
+        return !options->profile || bench_profile(bench, NULL, error);
+    }
+    json_t *result = json_pack("{sf sf si sI sI}", "step_s", bench->step_seconds, "first_step_s", first_step_seconds,
+                               "kernels", bench->calls.count, "arena_bytes",
+                               (json_int_t)bench->task->instance->build->plan.arena_bytes, "peak_rss",
+                               (json_int_t)peak_bytes);
+    bool complete = !options->profile || bench_profile(bench, result, error);
+    if (complete) json_print_line(result, stdout);
+    else json_decref(result);
+    return complete;
+}
+
+static bool bench_entry(Task *task, Error *error) {
+    const Entry *entry = find_entry(task->definition, task->options->entry ? task->options->entry : "train", error);
+    Bench bench = {.task = task};
+    if (!entry || !rows_open_samples(task, entry, &bench.rows, error)) return false;
+    request_entry(&task->arena, &task->requests, entry, rows_batch(&bench.rows, 0).count);
+    if (!task_start(task, error)) return false;
+    bench.samples[0] = rows_sample(task, &bench.rows, 0);
+    if (!bench_steps(&bench, 1, NULL, error)) return false;
+    double first_step_seconds = clock_seconds() - task->start_time;
+
+    double sample_bytes = 0;
+    EACH (field, entry->fields) sample_bytes += (double)field_bytes(field, rows_batch(&bench.rows, 0).count);
+    if (sample_bytes * BENCH_BATCHES > (double)usable_memory() / 2)
+        return fail(error, "%d batches of this size do not fit in memory; give a smaller --batch", BENCH_BATCHES);
+    for (int i = 1; i < BENCH_BATCHES; i++) bench.samples[i] = rows_sample(task, &bench.rows, i);
+    bench.calls = calls_of_first_entry(&task->arena, task->instance->build);
+    return time_step(&bench, error) && report(&bench, first_step_seconds, error);
+}
+
+static bool validate(const Options *options, Error *error) {
+    return !options->profile || instance_options(options, 0).device.backend != BACKEND_REFERENCE ||
+           fail(error, "the reference interpreter has no kernels to --profile");
+}
+
+static bool run(const Options *options, Error *error) { return run_task(options, bench_entry, error); }
+
+const Command bench_command = {
+    .name = "bench",
+    .operand = "MODEL.lua",
+    .summary = "Time a training step",
+    .description = "Times the entry `train` over 64 batches of uniform random values, or of --data, through the same "
+                   "calls that an app would make. A step that the guard rejects is a failure.",
+    .example = "nnc bench model.lua --threads 2 --profile",
+    .flags = (const FlagId[]){FLAG_PROFILE, FLAG_JSON, FLAG_ENTRY, FLAG_DATA, FLAG_NONE},
+    .opens_model = true,
+    .validate = validate,
+    .run = run,
+};

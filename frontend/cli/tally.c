@@ -1,0 +1,92 @@
+#include "frontend/cli/tally.h"
+
+#include <math.h>
+#include <string.h>
+
+static bool has_scalar(const Graph *graph, const char *name) {
+    EACH (output, graph->outputs)
+        if (strcmp(output->name, name) == 0) return shape_elements(&output->value->shape) == 1;
+    return false;
+}
+
+static bool is_part(const Tally *tally, const char *name) {
+    EACH (mean, *tally)
+        if (mean->denominator && (strcmp(name, mean->numerator) == 0 || strcmp(name, mean->denominator) == 0))
+            return true;
+    return false;
+}
+
+static Mean mean_of(Arena *arena, const Graph *graph, const char *name) {
+    Mean ratio = {.name = name,
+                  .numerator = arena_format(arena, "%s.numerator", name),
+                  .denominator = arena_format(arena, "%s.denominator", name)};
+    if (has_scalar(graph, ratio.numerator) && has_scalar(graph, ratio.denominator)) return ratio;
+    return (Mean){.name = name, .numerator = name};
+}
+
+Tally tally_new(Arena *arena, const Instance *instance, const Rows *rows) {
+    const Graph *graph = instance_graph(instance, rows->entry->name, rows_batch(rows, 0).count);
+    Tally all = {0}, shown = {0};
+    EACH (output, graph->outputs)
+        if (has_scalar(graph, output->name)) PUSH(arena, all, mean_of(arena, graph, output->name));
+    EACH (mean, all)
+        if (strcmp(mean->name, "loss") == 0) PUSH(arena, shown, *mean);
+    EACH (mean, all)
+        if (strcmp(mean->name, "loss") != 0 && !is_part(&all, mean->name)) PUSH(arena, shown, *mean);
+    return shown;
+}
+
+void tally_clear(Tally *tally) { EACH (mean, *tally) mean->sum = mean->weight = 0; }
+
+double scalar_named(const nnc_scalar *scalars, int count, const char *name) {
+    for (int i = 0; i < count; i++)
+        if (strcmp(scalars[i].name, name) == 0) return scalars[i].value;
+    return NAN;
+}
+
+void tally_add(Tally *tally, const nnc_scalar *scalars, int count, int rows) {
+    double weight = rows ? rows : 1;
+    EACH (mean, *tally) {
+        double value = scalar_named(scalars, count, mean->numerator);
+        mean->sum += mean->denominator ? value : value * weight;
+        mean->weight += mean->denominator ? scalar_named(scalars, count, mean->denominator) : weight;
+    }
+}
+
+nnc_status tally_rows(Tally *tally, const Rows *rows, const Instance *instance, Error *error) {
+    tally_clear(tally);
+    for (int index = 0; index < rows_batch_count(rows); index++) {
+        const nnc_scalar *scalars;
+        int count, size = rows_batch(rows, index).count;
+        if (!rows_feed(rows, instance, NULL, index, error)) return NNC_DEVICE;
+        nnc_status status = nnc_start(instance->model, rows->entry->name, size);
+        if (status == NNC_OK) status = nnc_collect(instance->model, &scalars, &count);
+        if (!rows_judge(rows, instance, index, status, error)) return status;
+        tally_add(tally, scalars, count, size);
+    }
+    return NNC_OK;
+}
+
+double tally_mean(const Tally *tally, const char *name) {
+    EACH (mean, *tally)
+        if (strcmp(mean->name, name) == 0 && mean->weight != 0) return mean->sum / mean->weight;
+    return NAN;
+}
+
+void json_set_output(json_t *object, const char *name, double value) {
+    Arena arena = {0};
+    while (json_object_get(object, name)) name = arena_format(&arena, "output.%s", name);
+    json_object_set_new(object, name, isfinite(value) ? json_real(value) : json_null());
+    arena_free(&arena);
+}
+
+json_t *tally_to_json(const Tally *tally, json_t *object) {
+    EACH (mean, *tally) json_set_output(object, mean->name, tally_mean(tally, mean->name));
+    return object;
+}
+
+void json_print_line(json_t *value, FILE *out) {
+    json_dumpf(value, out, JSON_REAL_PRECISION(9)); /* all the digits of an f32 */
+    fputc('\n', out);
+    json_decref(value);
+}

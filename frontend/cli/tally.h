@@ -1,0 +1,36 @@
+/* The means of an entry's scalar outputs over many runs. */
+#ifndef NNC_CLI_TALLY_H
+#define NNC_CLI_TALLY_H
+
+#include "frontend/cli/rows.h"
+
+#include <jansson.h>
+
+/* A mean over rows; or, where the entry has the outputs NAME.numerator and NAME.denominator, the ratio of their sums. */
+typedef struct {
+    const char *name;
+    const char *numerator, *denominator; /* the second is NULL for a mean */
+    double sum, weight;
+} Mean;
+
+typedef LIST(Mean) Tally;
+
+/* `loss` comes first. */
+Tally tally_new(Arena *arena, const Instance *instance, const Rows *rows);
+void tally_clear(Tally *tally);
+void tally_add(Tally *tally, const nnc_scalar *scalars, int count, int rows);
+/* Clears the tally, and runs every batch in file order. */
+nnc_status tally_rows(Tally *tally, const Rows *rows, const Instance *instance, Error *error);
+
+/* Both give NaN where there is no such value. */
+double tally_mean(const Tally *tally, const char *name);
+double scalar_named(const nnc_scalar *scalars, int count, const char *name);
+
+/* Sets a member, to null if the value is not finite. A name that the object already has becomes "output.NAME". */
+void json_set_output(json_t *object, const char *name, double value);
+/* Sets a member for each mean, and returns the object. */
+json_t *tally_to_json(const Tally *tally, json_t *object);
+/* Writes one line, and releases the value. */
+void json_print_line(json_t *value, FILE *out);
+
+#endif

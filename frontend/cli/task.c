@@ -1,0 +1,111 @@
+#include "frontend/cli/task.h"
+
+#include "frontend/machine.h"
+#include "frontend/spelling.h"
+#include "runtime/file.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+bool run_task(const Options *options, bool (*body)(Task *task, Error *error), Error *error) {
+    Task task = {.options = options, .start_time = clock_at_process_start()};
+    task.script = script_open(options->defines.items, options->defines.count, error);
+    PUSH(&task.arena, task.inputs, options->file);
+    if (task.script) task.definition = script_load(task.script, options->file, error);
+    bool done = task.definition && body(&task, error);
+    instance_close(task.instance);
+    EACH (dataset, task.datasets) dataset_close(*dataset);
+    script_close(task.script);
+    arena_free(&task.arena);
+    return done;
+}
+
+InstanceOptions instance_options(const Options *options, uint64_t seed) {
+    InstanceOptions chosen = {.device.number = options->device == UNSET ? 0 : (int)options->device,
+                              .threads = options->threads == UNSET ? usable_cores() : (int)options->threads,
+                              .seed = options->seed == UNSET ? seed : (uint64_t)options->seed,
+                              .use_cache = !options->no_cache};
+    for (Backend backend = 0; options->backend && backend < BACKEND_COUNT; backend++)
+        if (strcmp(options->backend, backend_names[backend]) == 0) chosen.device.backend = backend;
+    return chosen;
+}
+
+bool task_open_model(Task *task, Error *error) {
+    InstanceOptions options = instance_options(task->options, task->definition->seed);
+    task->instance = instance_open(task->definition, task->requests, options, error);
+    return task->instance != NULL;
+}
+
+static void list_mismatch(void *context, const char *sentence) {
+    const Options *options = ((const Task *)context)->options;
+    if (options->partial) warn_user("%s: skipped: %s", options->weights, sentence);
+    else fprintf(stderr, "nnc: %s: %s\n", options->weights, sentence);
+}
+
+bool task_load_weights(Task *task, bool list_skipped, Error *error) {
+    if (!task->options->weights) return true;
+    nnc_loading loading = {.weights_only = true,
+                           .partial = task->options->partial,
+                           .on_mismatch = list_skipped ? list_mismatch : NULL,
+                           .context = task};
+    nnc_status status = nnc_load_with(task->instance->model, task->options->weights, &loading);
+    free(loading.progress);
+    return instance_ok(task->instance, status, error);
+}
+
+static bool check_setting(const Task *task, const char *name, Error *error) {
+    Spelling spelling = {.typed = name};
+    fail(error, "--set: %s has no setting '%s'", task->definition->path, name);
+    const char *separator = ", only ";
+    EACH (variable, task->instance->program.variables) {
+        if (variable->role != ROLE_SETTING) continue;
+        if (strcmp(variable->name, name) == 0) return true;
+        fail(error, "%s%s%s", error->message, separator, variable->name);
+        separator = ", ";
+        spelling_offer(&spelling, variable->name);
+    }
+    return spelling_suggest(&spelling, "", error);
+}
+
+bool task_apply_settings(Task *task, Error *error) {
+    EACH (setting, task->options->settings) {
+        char *text = arena_format(&task->arena, "%s", *setting), *end;
+        const char *name = strsep(&text, "=");
+        if (!check_setting(task, name, error)) return false;
+        float value = strtof(text, &end);
+        if (end == text || *end || !isfinite(value))
+            return fail(error, "--set %s: expected a finite number such as 0.01, found '%s'", name, text);
+        if (!instance_ok(task->instance, nnc_write(task->instance->model, name, &value, sizeof value), error))
+            return false;
+    }
+    return true;
+}
+
+bool task_start(Task *task, Error *error) {
+    return task_open_model(task, error) && task_load_weights(task, true, error) && task_apply_settings(task, error);
+}
+
+void task_warn_if_untrained(const Task *task) {
+    if (!task->options->weights) warn_user("no --weights were given, so the model is untrained");
+}
+
+bool same_file(const char *a, const char *b) {
+    if (!a || !b) return false;
+    struct stat first, second;
+    if (stat(a, &first) != 0 || stat(b, &second) != 0) return strcmp(a, b) == 0;
+    return S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+bool task_check_output(const Task *task, const char *path, Error *error) {
+    if (!path) return true;
+    EACH (input, task->inputs)
+        if (same_file(path, *input)) return fail(error, "will not write over %s, which this command reads", path);
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)) return true; /* its reader would take a try for the end */
+    nnc_new_file file;
+    if (!nnc_file_create(&file, path, error->message)) return false;
+    nnc_file_discard(&file);
+    return true;
+}

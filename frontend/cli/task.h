@@ -1,0 +1,40 @@
+/* What the commands that run a model share: the script, its data and the open model, all as the flags ask. */
+#ifndef NNC_CLI_TASK_H
+#define NNC_CLI_TASK_H
+
+#include "frontend/cli/command.h"
+#include "frontend/data/dataset.h"
+#include "frontend/instance.h"
+
+typedef struct {
+    const Options *options;
+    double start_time; /* of the process, by clock_seconds */
+    Arena arena;
+    Script *script;
+    const Definition *definition;
+    TraceRequests requests; /* what `task_open_model` compiles */
+    Instance *instance;
+    LIST(Dataset *) datasets;
+    Words inputs; /* the files that were read */
+} Task;
+
+/* Loads the script, calls `body`, and frees all that the task holds. */
+bool run_task(const Options *options, bool (*body)(Task *task, Error *error), Error *error);
+
+/* `seed` stands unless --seed is given. */
+InstanceOptions instance_options(const Options *options, uint64_t seed);
+
+/* Compiles the requests and opens the model. */
+bool task_open_model(Task *task, Error *error);
+/* Each does nothing without its flag: --weights, and --set. */
+bool task_load_weights(Task *task, bool list_skipped, Error *error);
+bool task_apply_settings(Task *task, Error *error);
+/* All three in turn. */
+bool task_start(Task *task, Error *error);
+void task_warn_if_untrained(const Task *task);
+
+/* Fails if `path` cannot be written, or is the script or its data. It takes NULL, and leaves the file as it is. */
+bool task_check_output(const Task *task, const char *path, Error *error);
+bool same_file(const char *a, const char *b);
+
+#endif

@@ -1,0 +1,16 @@
+#include "frontend/cli/train/training.h"
+
+#include <signal.h>
+
+static volatile sig_atomic_t caught; /* a handler has no other way to be heard */
+
+static void remember(int number) { caught = number; }
+
+/* Call it once the model is open, since an OpenCL driver may install handlers of its own. */
+void signals_catch(void) {
+    struct sigaction action = {.sa_handler = remember, .sa_flags = SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+const char *signal_caught(void) { return !caught ? NULL : caught == SIGINT ? "SIGINT" : "SIGTERM"; }

@@ -1,0 +1,200 @@
+/* `nnc train`: all that can fail is tried before the first step, and the files are written after the last. */
+#include "frontend/cli/train/training.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+static bool open_data(Training *training, Error *error) {
+    Task *task = training->task;
+    const Options *options = task->options;
+    const Definition *definition = task->definition;
+    const Entry *train = find_entry(definition, "train", error), *eval = definition_entry(definition, "eval");
+    if (!train) return false;
+    if (!eval && (options->holdout > 0 || options->test.count))
+        return fail(error, "%s has no entry 'eval' to test with", definition->path);
+    if (!train->batch && (options->steps == UNSET || options->holdout > 0 || options->best || options->patience != UNSET))
+        return fail(error, "the entry 'train' has no inputs and so no epochs: give --steps, and none of --holdout, "
+                           "--best and --patience");
+
+    DataFiles train_files, test_files;
+    if (!choose_files(task, "data", options->data, definition->train, &train_files, error) ||
+        !choose_files(task, "test", options->test, definition->test, &test_files, error) ||
+        !rows_open(task, train, options->holdout > 0 ? eval : NULL, train_files, &training->train, error))
+        return false;
+    if (options->holdout == 0)
+        return !eval || !eval->batch || !test_files.count || rows_open(task, eval, NULL, test_files, &training->test, error);
+    RowRange kept, held;
+    if (!dataset_split(training->train.dataset, options->holdout, &kept, &held, error)) return false;
+    training->test = rows_part(task, &training->train, eval, held);
+    training->train = rows_part(task, &training->train, train, kept);
+    return true;
+}
+
+static bool count_batches(Training *training, Error *error) {
+    const Rows *train = &training->train;
+    if (!train->dataset) return true;
+    training->batches = rows_batch_count(train);
+    int last = rows_batch(train, training->batches - 1).count;
+    if (last == train->batch) return true;
+    if (training->options->drop_last)
+        return --training->batches > 0 ||
+               fail(error, "--drop-last leaves nothing: there are %d rows, and a batch is %d", last, train->batch);
+    if (last == 1 && training->batches > 1 && !entry_takes_rows(training->task->definition, train->entry, 1, error)) {
+        warn_user("each epoch's last batch has one row, and is skipped: %s", error->message);
+        training->batches--;
+    }
+    return true;
+}
+
+static const char *weights_path(Task *task) {
+    const Options *options = task->options;
+    if (options->out || options->checkpoint) return options->out;
+    return arena_format(&task->arena, "%s.weights.safetensors", path_stem(&task->arena, options->file));
+}
+
+static bool check_outputs(Task *task, Error *error) {
+    const Options *options = task->options;
+    if (!task_check_output(task, weights_path(task), error) || !task_check_output(task, options->checkpoint, error))
+        return false;
+    if (options->weights) PUSH(&task->arena, task->inputs, options->weights); /* only new weights may replace it */
+    return task_check_output(task, options->plot, error) && task_check_output(task, options->log, error);
+}
+
+/* Loaded weights bring their own statistics, unless --partial skips them. */
+static bool needs_measuring(const Task *task) {
+    const Options *options = task->options;
+    return task->definition->measures.count && !options->resume && (!options->weights || options->partial);
+}
+
+static Rows measured_rows(const Training *training, const Entry *measure) {
+    Rows rows = training->train;
+    rows.entry = measure;
+    return rows;
+}
+
+static void request_entries(Training *training) {
+    Task *task = training->task;
+    const Rows *train = &training->train;
+    request_entry(&task->arena, &task->requests, train->entry, rows_batch(train, 0).count);
+    if (training->batches == rows_batch_count(train)) rows_request(task, train);
+    if (training->test.entry) rows_request(task, &training->test);
+    if (!needs_measuring(task)) return;
+    EACH (measure, task->definition->measures) {
+        Rows rows = measured_rows(training, measure);
+        rows_request(task, &rows);
+    }
+}
+
+static bool measure_inputs(Training *training, Error *error) {
+    Task *task = training->task;
+    EACH (measure, task->definition->measures) {
+        Rows rows = measured_rows(training, measure);
+        for (int batch = 0; batch < rows_batch_count(&rows); batch++)
+            if (!rows_run(&rows, task->instance, batch, error)) return false;
+    }
+    return task_load_weights(task, false, error);
+}
+
+static bool prepare_model(Training *training, Error *error) {
+    Task *task = training->task;
+    const Options *options = task->options;
+    request_entries(training);
+    if (!task_open_model(task, error)) return false;
+    training->at.seed = task->instance->options.seed;
+    training->trained = tally_new(&task->arena, task->instance, &training->train);
+    if (training->test.entry) training->tested = tally_new(&task->arena, task->instance, &training->test);
+    bool tests_loss = training->tested.count && strcmp(training->tested.items[0].name, "loss") == 0;
+    if ((options->best || options->patience != UNSET) && !tests_loss)
+        return fail(error, "--best and --patience need a test loss: %s",
+                    training->test.entry ? "the entry 'eval' has no output 'loss'" : "give --holdout or --test");
+    if (training->batches && !options->no_shuffle) training->order = NEW(&task->arena, int, training->train.range.count);
+    return (options->resume ? checkpoint_resume(training, error) : task_load_weights(task, true, error)) &&
+           task_apply_settings(task, error) && (!needs_measuring(task) || measure_inputs(training, error));
+}
+
+static int64_t last_step(const Training *training) {
+    const Options *options = training->options;
+    const Position *at = &training->at;
+    if (options->steps != UNSET) return options->steps;
+    int64_t epochs = options->epochs == UNSET ? training->task->definition->epochs : options->epochs;
+    return epochs <= at->epoch ? at->step : at->step + (epochs - at->epoch) * training->batches - at->batch;
+}
+
+static bool interrupted(Training *training, Error *error) {
+    const char *checkpoint = training->options->checkpoint;
+    fail(error, "%s stopped training after step %" PRId64, signal_caught(), training->at.step);
+    if (!checkpoint) return fail(error, "%s; with --checkpoint, such a run is saved", error->message);
+    return fail(error, "%s; it is saved in %s, and --resume goes on from there", error->message, checkpoint);
+}
+
+static bool save_weights(Training *training, Error *error) {
+    const Instance *instance = training->task->instance;
+    const char *path = weights_path(training->task);
+    if (training->best.count)
+        fprintf(stderr, "epoch %d had the least test loss, %#.4g\n", training->at.best_epoch, training->at.best_loss);
+    if (!path) return true;
+    if (!snapshot_restore(&training->best, instance, error) ||
+        !instance_ok(instance, nnc_save_weights(instance->model, path), error))
+        return false;
+    fprintf(stderr, "wrote %s\n", path);
+    return true;
+}
+
+static bool train_and_save(Training *training, Error *error) {
+    training->last_step = last_step(training);
+    if (training->at.step && training->at.step >= training->last_step)
+        warn_user("%s is already at step %" PRId64 "; --epochs and --steps are totals", training->options->checkpoint,
+                  training->at.step);
+    signals_catch();
+    if (!report_begin(training, error) || !train_steps(training, error) || !checkpoint_save(training, error))
+        return false;
+    progress_bar_erase(&training->bar);
+    if (training->rejected > 1) warn_user("%" PRId64 " steps were rejected and skipped", training->rejected);
+    if (train_out_of_patience(training))
+        fprintf(stderr, "stopped early: no lower test loss since epoch %d\n", training->at.best_epoch);
+    else if (training->at.step < training->last_step) return interrupted(training, error);
+    return train_close_partial_epoch(training, error) && save_weights(training, error) && report_finish(training, error);
+}
+
+static bool train(Task *task, Error *error) {
+    Training training = {.task = task, .options = task->options};
+    bool done = open_data(&training, error) && count_batches(&training, error) && check_outputs(task, error) &&
+                prepare_model(&training, error) && train_and_save(&training, error);
+    report_free(&training);
+    snapshot_free(&training.best);
+    return done;
+}
+
+static bool validate(const Options *options, Error *error) {
+    if (options->epochs != UNSET && options->steps != UNSET) return fail(error, "give --epochs or --steps, not both");
+    if (options->holdout > 0 && options->test.count) return fail(error, "give --holdout or --test, not both");
+    if (!options->checkpoint && (options->resume || options->checkpoint_every != UNSET))
+        return fail(error, "--%s needs --checkpoint FILE", options->resume ? "resume" : "checkpoint-every");
+    const char *extension = options->plot ? strrchr(options->plot, '.') : NULL;
+    if (extension && !strchr(extension, '/') && strcasecmp(extension, ".svg") != 0)
+        return fail(error, "--plot draws SVG, so its file cannot end in %s", extension);
+    const char *names[] = {"out", "checkpoint", "log", "plot"};
+    const char *paths[] = {options->out, options->checkpoint, options->log, options->plot};
+    for (size_t a = 0; a < sizeof paths / sizeof *paths; a++)
+        for (size_t b = 0; b < a; b++)
+            if (same_file(paths[a], paths[b])) return fail(error, "--%s and --%s name one file", names[b], names[a]);
+    return true;
+}
+
+static bool run(const Options *options, Error *error) { return run_task(options, train, error); }
+
+const Command train_command = {
+    .name = "train",
+    .operand = "MODEL.lua",
+    .summary = "Train a model and save its weights",
+    .description = "Runs the entry `train` over the data in shuffled batches, prints a line for each epoch with the "
+                   "results on any test data, and saves the weights. A step that the guard rejects is skipped.",
+    .example = "nnc train model.lua --data table.csv --holdout 0.2 --best --plot curves.svg",
+    .flags = (const FlagId[]){FLAG_DATA, FLAG_EPOCHS, FLAG_STEPS, FLAG_NO_SHUFFLE, FLAG_DROP_LAST, FLAG_TEST,
+                              FLAG_HOLDOUT, FLAG_OUT_WEIGHTS, FLAG_BEST, FLAG_PATIENCE, FLAG_CHECKPOINT,
+                              FLAG_CHECKPOINT_EVERY, FLAG_RESUME, FLAG_LOG, FLAG_PLOT, FLAG_NONE},
+    .opens_model = true,
+    .validate = validate,
+    .run = run,
+};

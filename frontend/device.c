@@ -1,0 +1,55 @@
+#include "frontend/device.h"
+
+#include "ir/support/integers.h"
+#include "runtime/host.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *const backend_names[BACKEND_COUNT + 1] = {"cpu", "opencl", "reference", NULL};
+
+/* An empty variable counts as unset. */
+static const char *environment(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static bool cpu_target(Target *target, Error *error) {
+    const char *name = environment("NNC_CPU");
+    if (!target_find(NULL, name ? name : "native", target, error)) return fail(error, "NNC_CPU: %s", error->message);
+    return target_runs_here(target) || fail(error, "NNC_CPU: this processor does not run %s code", target->name);
+}
+
+static bool lower_limit(const char *name, int64_t *limit, Error *error) {
+    const char *text = environment(name);
+    if (!text) return true;
+    char *end;
+    int64_t lowered = strtoll(text, &end, 10);
+    if (*end || lowered < 1) return fail(error, "%s: expected a positive whole number, found '%s'", name, text);
+    *limit = min_of(*limit, lowered);
+    return true;
+}
+
+static bool choose_schedule(nnc_plan_kind *kind, Error *error) {
+    const char *name = environment("NNC_OPENCL_SCHEDULE");
+    if (!name) return true;
+    if (strcmp(name, "gpu") == 0) *kind = NNC_PLAN_OPENCL_GPU;
+    else if (strcmp(name, "cpu") == 0) *kind = NNC_PLAN_OPENCL_CPU;
+    else return fail(error, "NNC_OPENCL_SCHEDULE: expected gpu or cpu, found '%s'", name);
+    return true;
+}
+
+static bool opencl_target(int number, Target *target, Error *error) {
+    nnc_opencl_info info;
+    if (!nnc_opencl_describe(number, &info, error->message)) return false;
+    int64_t group_size = info.group_size, local_bytes = (int64_t)info.local_bytes;
+    if (!choose_schedule(&info.kind, error) || !lower_limit("NNC_OPENCL_GROUP_SIZE", &group_size, error) ||
+        !lower_limit("NNC_OPENCL_LOCAL_BYTES", &local_bytes, error))
+        return false;
+    *target = target_opencl(info.kind, group_size, local_bytes, (int)info.lanes);
+    return true;
+}
+
+bool device_target(Device device, Target *target, Error *error) {
+    return device.backend == BACKEND_OPENCL ? opencl_target(device.number, target, error) : cpu_target(target, error);
+}

@@ -1,0 +1,24 @@
+/* A copy of a model's variables in the host's memory, as the reference interpreter takes them. */
+#ifndef NNC_FRONTEND_SNAPSHOT_H
+#define NNC_FRONTEND_SNAPSHOT_H
+
+#include "frontend/instance.h"
+
+/* A zeroed Snapshot is empty. */
+typedef struct {
+    void **variables; /* one for each of the program's; NULL for those that were left out */
+    int count;
+} Snapshot;
+
+typedef enum { SNAPSHOT_ALL, SNAPSHOT_WEIGHTS } SnapshotScope;
+
+/* Replaces what the snapshot held. Free it after a failure too. */
+bool snapshot_take(Snapshot *snapshot, const Instance *instance, SnapshotScope scope, Error *error);
+bool snapshot_restore(const Snapshot *snapshot, const Instance *instance, Error *error);
+void snapshot_free(Snapshot *snapshot);
+
+/* Why the guard rejected a run: the operation and script line, from a replay in the interpreter. The model holds that
+   run's inputs, and has made `later_runs` more runs of the entry since. */
+void explain_rejection(const Instance *instance, const char *entry, int rows, int later_runs, Error *explanation);
+
+#endif
