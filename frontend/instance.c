@@ -24,7 +24,8 @@ static bool plan(Instance *instance, TraceRequests requests, const Target *targe
     program->arena = &instance->arena;
     if (!definition_trace(instance->definition, requests.items, requests.count, program, error)) return false;
     const char *name = path_stem(program->arena, instance->definition->path);
-    instance->build = target ? build_for_target(program, name, target, error) : build_for_reference(program, name, error);
+    instance->build =
+        target ? build_for_target(program, name, target, error) : build_for_reference(program, name, error);
     return instance->build != NULL;
 }
 

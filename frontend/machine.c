@@ -45,16 +45,8 @@ uint64_t peak_resident_bytes(void) {
     return kilobytes[0] * 1024;
 }
 
-static double read_clock(clockid_t clock) {
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
-double clock_seconds(void) { return read_clock(CLOCK_MONOTONIC); }
-
 /* The kernel's record of the start is only good to 10 ms. Until now, the process has done nothing but compute. */
-double clock_at_process_start(void) { return clock_seconds() - read_clock(CLOCK_PROCESS_CPUTIME_ID); }
+double clock_at_process_start(void) { return nnc_seconds() - (double)clock() / CLOCKS_PER_SEC; }
 
 const char *quantity_text(double amount, const char *unit, char text[QUANTITY_TEXT]) {
     static const char *const prefixes[] = {"n", "u", "m", "", "k", "M", "G", "T", "P"};

@@ -2,7 +2,7 @@
 #ifndef NNC_FRONTEND_MACHINE_H
 #define NNC_FRONTEND_MACHINE_H
 
-#include <stdint.h>
+#include "runtime/support.h"
 
 enum { MOST_THREADS = 256 };
 
@@ -12,8 +12,7 @@ uint64_t usable_memory(void);
 
 uint64_t peak_resident_bytes(void);
 
-double clock_seconds(void);
-/* Call it before the process first waits for anything or starts a thread. */
+/* By nnc_seconds. Call it before the process first waits for anything or starts a thread. */
 double clock_at_process_start(void);
 
 /* Writes "12.3 MB" and returns `text`. */

@@ -27,7 +27,8 @@ static bool run(const Options *options, Error *error) {
 const Command devices_command = {
     .name = "devices",
     .summary = "List the CPU and each OpenCL device",
-    .description = "Lists the CPU and each OpenCL device. For opencl:N, give other commands --backend opencl --device N.",
+    .description =
+        "Lists the CPU and each OpenCL device. For opencl:N, give other commands --backend opencl --device N.",
     .example = "nnc devices",
     .run = run,
 };

@@ -9,10 +9,11 @@
 enum { EXIT_USAGE = 2 };
 
 extern const Command train_command, eval_command, predict_command, inspect_command, check_command, bench_command,
-    devices_command;
+    run_command, import_command, devices_command;
 
-static const Command *const commands[] = {&train_command, &eval_command,  &predict_command, &inspect_command,
-                                          &check_command, &bench_command, &devices_command, NULL};
+static const Command *const commands[] = {
+    &train_command, &eval_command, &predict_command, &inspect_command, &check_command,
+    &bench_command, &run_command,  &import_command,  &devices_command, NULL};
 
 void warn_user(const char *format, ...) {
     va_list args;
@@ -35,7 +36,7 @@ static const Command *find_command(const char *name, Error *error) {
     return NULL;
 }
 
-static int run_command(const Command *command, int argc, char **argv, Error *error) {
+static int perform(const Command *command, int argc, char **argv, Error *error) {
     Arena arena = {0};
     Options options;
     Parsed parsed = command_parse(command, argc, argv, &arena, &options, error);
@@ -56,7 +57,7 @@ static int dispatch(int argc, char **argv, Error *error) {
     else {
         const Command *command = find_command(argv[help], error);
         if (!command) return EXIT_USAGE;
-        if (!help) return run_command(command, argc, argv, error);
+        if (!help) return perform(command, argc, argv, error);
         print_command_help(command, stdout);
     }
     return EXIT_SUCCESS;

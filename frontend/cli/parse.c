@@ -129,6 +129,13 @@ static bool take_flag(const Parser *parser, int code, const char *word, Arena *a
     return store(arena, flag, optarg, options, error);
 }
 
+static bool validate_shared(const Options *options, Error *error) {
+    if (options->partial && !options->weights) return fail(error, "--partial needs --weights FILE");
+    if (options->device > 0 && !(options->backend && strcmp(options->backend, "opencl") == 0))
+        return fail(error, "--device picks an OpenCL device, so it needs --backend opencl");
+    return true;
+}
+
 Parsed command_parse(const Command *command, int argc, char **argv, Arena *arena, Options *options, Error *error) {
     *options = (Options){0};
     for (const Flag *flag = flags; flag < flags + FLAG_COUNT; flag++)
@@ -152,5 +159,6 @@ Parsed command_parse(const Command *command, int argc, char **argv, Arena *arena
         fail(error, "%s needs a %s, as in: %s", command->name, command->operand, command->example);
         return PARSE_WRONG;
     }
+    if (!validate_shared(options, error)) return PARSE_WRONG;
     return !command->validate || command->validate(options, error) ? PARSE_RUN : PARSE_WRONG;
 }

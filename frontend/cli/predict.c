@@ -7,15 +7,19 @@
 static bool describe_output(const Graph *graph, const Graph *last, int number, Field *field, Error *error) {
     const Output *output = &graph->outputs.items[number];
     const Shape *shape = &output->value->shape;
-    *field = (Field){.name = output->name, .dtype = output->value->dtype, .shape.rank = shape->rank ? shape->rank - 1 : 0};
+    *field =
+        (Field){.name = output->name, .dtype = output->value->dtype, .shape.rank = shape->rank ? shape->rank - 1 : 0};
     memcpy(field->shape.dims, shape->dims + 1, field->shape.rank * sizeof *shape->dims);
-    Shape expected = shape_insert(&field->shape, 0, graph->rows), expected_last = shape_insert(&field->shape, 0, last->rows);
+    Shape expected = shape_insert(&field->shape, 0, graph->rows),
+          expected_last = shape_insert(&field->shape, 0, last->rows);
     if (shape_equal(shape, &expected) && number < last->outputs.count &&
         shape_equal(&last->outputs.items[number].value->shape, &expected_last))
         return true;
     char text[SHAPE_TEXT];
-    return fail(error, "predict needs one result for each row, but the output '%s' of '%s' is %s for %d rows; "
-                "`nnc run` can read any output", output->name, graph->entry, shape_text(shape, text), graph->rows);
+    return fail(error,
+                "predict needs one result for each row, but the output '%s' of '%s' is %s for %d rows; "
+                "`nnc run` can read any output",
+                output->name, graph->entry, shape_text(shape, text), graph->rows);
 }
 
 static bool describe_outputs(Task *task, const Rows *rows, PredictionsRequest *request, Error *error) {
@@ -53,7 +57,8 @@ static bool predict(Task *task, Error *error) {
     const Entry *entry = find_entry(task->definition, options->entry ? options->entry : "predict", error);
     if (!entry) return false;
     if (!entry->batch)
-        return fail(error, "predict runs over rows, but the entry '%s' has no inputs; `nnc run` can run it", entry->name);
+        return fail(error, "predict runs over rows, but the entry '%s' has no inputs; `nnc run` can run it",
+                    entry->name);
     Rows rows;
     if (options->weights) PUSH(&task->arena, task->inputs, options->weights);
     if (!rows_open_test(task, entry, &rows, error) || !task_check_output(task, options->out, error)) return false;

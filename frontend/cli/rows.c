@@ -70,8 +70,10 @@ Rows rows_part(const Task *task, const Rows *rows, const Entry *entry, RowRange 
 bool rows_open(Task *task, const Entry *entry, const Entry *other, DataFiles files, Rows *rows, Error *error) {
     *rows = (Rows){.entry = entry};
     if (!entry->batch)
-        return !task->options->data.count || fail(error, "the entry '%s' has no inputs, so --data has no use", entry->name);
-    if (!files.count) return fail(error, "%s names no data for '%s'; give --data FILE", task->definition->path, entry->name);
+        return !task->options->data.count ||
+               fail(error, "the entry '%s' has no inputs, so --data has no use", entry->name);
+    if (!files.count)
+        return fail(error, "%s names no data for '%s'; give --data FILE", task->definition->path, entry->name);
     rows->request = request_data(task, entry, other, files);
     Dataset *dataset = dataset_open(rows->request, error);
     if (!dataset) return false;
@@ -164,7 +166,8 @@ bool rows_judge(const Rows *rows, const Instance *instance, int index, nnc_statu
     explain_rejection(instance, entry, batch.count, 0, error);
     if (!rows->dataset) return fail(error, "'%s' was rejected: %s", entry, error->message);
     int before = rows->range.first + batch.first;
-    return fail(error, "'%s' was rejected on rows %d to %d: %s", entry, before + 1, before + batch.count, error->message);
+    return fail(error, "'%s' was rejected on rows %d to %d: %s", entry, before + 1, before + batch.count,
+                error->message);
 }
 
 bool rows_run(const Rows *rows, const Instance *instance, int index, Error *error) {

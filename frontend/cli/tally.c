@@ -36,7 +36,9 @@ Tally tally_new(Arena *arena, const Instance *instance, const Rows *rows) {
     return shown;
 }
 
-void tally_clear(Tally *tally) { EACH (mean, *tally) mean->sum = mean->weight = 0; }
+void tally_clear(Tally *tally) {
+    EACH (mean, *tally) mean->sum = mean->weight = 0;
+}
 
 double scalar_named(const nnc_scalar *scalars, int count, const char *name) {
     for (int i = 0; i < count; i++)

@@ -6,7 +6,8 @@
 
 #include <jansson.h>
 
-/* A mean over rows; or, where the entry has the outputs NAME.numerator and NAME.denominator, the ratio of their sums. */
+/* A mean over rows; or, where the entry has the outputs NAME.numerator and NAME.denominator, the ratio of their sums.
+ */
 typedef struct {
     const char *name;
     const char *numerator, *denominator; /* the second is NULL for a mean */

@@ -1,5 +1,6 @@
 #include "frontend/cli/task.h"
 
+#include "frontend/host/host.h"
 #include "frontend/machine.h"
 #include "frontend/spelling.h"
 #include "runtime/file.h"
@@ -9,9 +10,18 @@
 #include <string.h>
 #include <sys/stat.h>
 
+Script *open_script(const Options *options, Error *error) {
+    Script *script = script_open(options->defines.items, options->defines.count, error);
+    HostDefaults defaults = {.options = instance_options(options, 0),
+                             .has_seed = options->seed != UNSET,
+                             .batch = options->batch > 0 ? (int)options->batch : 0};
+    if (script) host_library_open(script, defaults);
+    return script;
+}
+
 bool run_task(const Options *options, bool (*body)(Task *task, Error *error), Error *error) {
     Task task = {.options = options, .start_time = clock_at_process_start()};
-    task.script = script_open(options->defines.items, options->defines.count, error);
+    task.script = open_script(options, error);
     PUSH(&task.arena, task.inputs, options->file);
     if (task.script) task.definition = script_load(task.script, options->file, error);
     bool done = task.definition && body(&task, error);

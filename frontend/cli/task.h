@@ -8,7 +8,7 @@
 
 typedef struct {
     const Options *options;
-    double start_time; /* of the process, by clock_seconds */
+    double start_time; /* of the process, by nnc_seconds */
     Arena arena;
     Script *script;
     const Definition *definition;
@@ -17,6 +17,9 @@ typedef struct {
     LIST(Dataset *) datasets;
     Words inputs; /* the files that were read */
 } Task;
+
+/* A Lua state with all of the library, and with -D and the other flags in force. */
+Script *open_script(const Options *options, Error *error);
 
 /* Loads the script, calls `body`, and frees all that the task holds. */
 bool run_task(const Options *options, bool (*body)(Task *task, Error *error), Error *error);

@@ -16,7 +16,8 @@ bool bench_steps(Bench *bench, int64_t count, double *call_seconds, Error *error
     const char *entry = bench->rows.entry->name;
     int rows = rows_batch(&bench->rows, 0).count;
     for (int64_t end = bench->steps + count; bench->steps < end; bench->steps++) {
-        if (!rows_write_sample(&bench->rows, instance, bench->samples[bench->steps % BENCH_BATCHES], error)) return false;
+        if (!rows_write_sample(&bench->rows, instance, bench->samples[bench->steps % BENCH_BATCHES], error))
+            return false;
         nnc_status status = call_seconds ? nnc_profile(instance->model, entry, rows, call_seconds)
                                          : nnc_run(instance->model, entry, rows);
         if (status == NNC_OK) continue;
@@ -28,9 +29,9 @@ bool bench_steps(Bench *bench, int64_t count, double *call_seconds, Error *error
 }
 
 static bool time_steps(Bench *bench, int64_t count, double *step_seconds, Error *error) {
-    double start = clock_seconds();
+    double start = nnc_seconds();
     bool stepped = bench_steps(bench, count, NULL, error);
-    *step_seconds = (clock_seconds() - start) / (double)count;
+    *step_seconds = (nnc_seconds() - start) / (double)count;
     return stepped;
 }
 
@@ -75,10 +76,10 @@ static bool report(Bench *bench, double first_step_seconds, Error *error) {
         print_result(bench, first_step_seconds, peak_bytes);
         return !options->profile || bench_profile(bench, NULL, error);
     }
-    json_t *result = json_pack("{sf sf si sI sI}", "step_s", bench->step_seconds, "first_step_s", first_step_seconds,
-                               "kernels", bench->calls.count, "arena_bytes",
-                               (json_int_t)bench->task->instance->build->plan.arena_bytes, "peak_rss",
-                               (json_int_t)peak_bytes);
+    json_t *result =
+        json_pack("{sf sf si sI sI}", "step_s", bench->step_seconds, "first_step_s", first_step_seconds, "kernels",
+                  bench->calls.count, "arena_bytes", (json_int_t)bench->task->instance->build->plan.arena_bytes,
+                  "peak_rss", (json_int_t)peak_bytes);
     bool complete = !options->profile || bench_profile(bench, result, error);
     if (complete) json_print_line(result, stdout);
     else json_decref(result);
@@ -93,7 +94,7 @@ static bool bench_entry(Task *task, Error *error) {
     if (!task_start(task, error)) return false;
     bench.samples[0] = rows_sample(task, &bench.rows, 0);
     if (!bench_steps(&bench, 1, NULL, error)) return false;
-    double first_step_seconds = clock_seconds() - task->start_time;
+    double first_step_seconds = nnc_seconds() - task->start_time;
 
     double sample_bytes = 0;
     EACH (field, entry->fields) sample_bytes += (double)field_bytes(field, rows_batch(&bench.rows, 0).count);

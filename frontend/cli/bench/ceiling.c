@@ -14,8 +14,8 @@ static LoopFunction *chains_function(Arena *arena, const Target *target) {
     Value array = loop_argument(f, SPACE_ARENA, LOOP_F32), chains[CHAINS];
     LoopAddress addresses[CHAINS + 1];
     for (int c = 0; c <= CHAINS; c++)
-        addresses[c] =
-            (LoopAddress){.array = array, .index = loop_index(f, c * target->lanes), .lanes = target->lanes, .stride = 1};
+        addresses[c] = (LoopAddress){
+            .array = array, .index = loop_index(f, c * target->lanes), .lanes = target->lanes, .stride = 1};
     Value factor = loop_load(f, addresses[CHAINS]);
     for (int c = 0; c < CHAINS; c++) chains[c] = loop_variable(f, loop_load(f, addresses[c]));
     loop_for(f, loop_index(f, 0), loop_index(f, TURNS), 1);
@@ -34,12 +34,12 @@ static void *run_chains(void *build) {
 
 static bool time_chains(Build *build, int threads, double *seconds, Error *error) {
     pthread_t others[MOST_THREADS];
-    double start = clock_seconds();
+    double start = nnc_seconds();
     int started = 0, failure = 0;
     while (started < threads - 1 && !(failure = pthread_create(&others[started], NULL, run_chains, build))) started++;
     run_chains(build);
     for (int i = 0; i < started; i++) pthread_join(others[i], NULL);
-    *seconds = clock_seconds() - start;
+    *seconds = nnc_seconds() - start;
     return !failure || fail(error, "cannot start a thread: %s", strerror(failure));
 }
 

@@ -22,7 +22,8 @@ static void print_verdict(Checker *checker, bool passed, const char *entry) {
 static void print_agreement(Checker *checker, const Graph *graph, const Agreement *agreement) {
     print_verdict(checker, agreement->error <= 1, graph->entry);
     printf("%d tensor%s against the interpreter", agreement->compared, agreement->compared == 1 ? "" : "s");
-    if (agreement->error > 0) printf("; the worst, %s, is off by %.2g of its tolerance", agreement->worst, agreement->error);
+    if (agreement->error > 0)
+        printf("; the worst, %s, is off by %.2g of its tolerance", agreement->worst, agreement->error);
     putchar('\n');
 }
 

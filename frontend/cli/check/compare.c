@@ -43,7 +43,8 @@ static double distance(const double *a, const double *b, int64_t count, double p
 /* A power of 1 forgives a few elements that went another way at a kink; 2 does not. */
 static void judge(const Versions *v, double power, Agreement *agreement) {
     double size = distance(v->exact, NULL, v->count, power);
-    double allowed = v->old ? of_change * distance(v->exact, v->old, v->count, power) + of_value * size : of_output * size;
+    double allowed =
+        v->old ? of_change * distance(v->exact, v->old, v->count, power) + of_value * size : of_output * size;
     allowed += of_rounding * distance(v->rounded, v->exact, v->count, power) + of_nothing;
     double apart = distance(v->got, v->exact, v->count, power), error = apart == 0 ? 0 : apart / allowed;
     if (isnan(error)) error = INFINITY;
@@ -117,8 +118,8 @@ static bool evaluate(Arena *arena, const Graph *graph, const Snapshot *before, b
     if (bytes < (double)usable_memory() / 4) evaluation->workspace = malloc((size_t)bytes + 1);
     char text[QUANTITY_TEXT];
     if (!evaluation->workspace)
-        return fail(error, "the interpreter needs %s for '%s'; give a smaller --batch", quantity_text(2 * bytes, "B", text),
-                    graph->entry);
+        return fail(error, "the interpreter needs %s for '%s'; give a smaller --batch",
+                    quantity_text(2 * bytes, "B", text), graph->entry);
     interpreter_run(&evaluation->interpreter, before->variables, evaluation->workspace);
     return true;
 }

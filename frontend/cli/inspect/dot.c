@@ -50,7 +50,8 @@ static void print_kernel(Arena *arena, const Kernel *kernel, int stage, FILE *ou
     char loops[SHAPE_TEXT];
     fprintf(out, "  subgraph cluster_%d {\n    label=\"k%d, stage %d: ", kernel->id, kernel->id, stage);
     print_label(kernel_title(arena, kernel), out);
-    fprintf(out, "\";\n    k%d [shape=plain, style=\"\", label=\"loops %s\\l", kernel->id, shape_text(&kernel->loops, loops));
+    fprintf(out, "\";\n    k%d [shape=plain, style=\"\", label=\"loops %s\\l", kernel->id,
+            shape_text(&kernel->loops, loops));
     print_operations(kernel, out);
     fputs("\"];\n  }\n", out);
     EACH (access, kernel->accesses) {

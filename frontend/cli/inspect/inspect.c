@@ -15,7 +15,8 @@ static bool print_listing(Task *task, Error *error) {
     Instance *instance = task->instance;
     Build *build = instance->build;
     if (shows(options, "graph")) {
-        graph_print(build->schedules.count ? build->schedules.items[0]->graph : instance->program.graphs.items[0], stdout);
+        graph_print(build->schedules.count ? build->schedules.items[0]->graph : instance->program.graphs.items[0],
+                    stdout);
     } else if (shows(options, "plan")) {
         schedule_print(build->schedules.items[0], stdout);
     } else if (shows(options, "opencl")) {

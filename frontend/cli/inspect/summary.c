@@ -80,11 +80,12 @@ static json_t *summary_to_json(const Summary *summary) {
     const nnc_plan *plan = &summary->build->plan;
     json_t *layers = json_array();
     EACH (layer, summary->layers)
-        json_array_append_new(layers, json_pack("{ss ss so sI}", "name", layer->name, "kind", layer->kind, "shape",
-                                                shape_to_json(&layer->output), "parameters", (json_int_t)layer->parameters));
-    return json_pack("{ss si ss sI si si si sI sI sI so}", "entry", summary->graph->entry, "batch", summary->graph->rows,
-                     "target", summary->target, "parameters", (json_int_t)summary->parameters, "kernels",
-                     summary->calls.count, "distinct_kernels", summary->distinct_kernels, "stages",
+        json_array_append_new(layers,
+                              json_pack("{ss ss so sI}", "name", layer->name, "kind", layer->kind, "shape",
+                                        shape_to_json(&layer->output), "parameters", (json_int_t)layer->parameters));
+    return json_pack("{ss si ss sI si si si sI sI sI so}", "entry", summary->graph->entry, "batch",
+                     summary->graph->rows, "target", summary->target, "parameters", (json_int_t)summary->parameters,
+                     "kernels", summary->calls.count, "distinct_kernels", summary->distinct_kernels, "stages",
                      (int)plan->entries[0].stage_count, "flops", (json_int_t)calls_flops(summary->calls), "arena_bytes",
                      (json_int_t)plan->arena_bytes, "scratch_bytes", (json_int_t)plan->scratch_bytes, "layers", layers);
 }

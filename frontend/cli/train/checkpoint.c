@@ -24,11 +24,12 @@ static char *progress_text(const Training *training) {
     const Position *at = &training->at;
     EpochLayout layout = epoch_layout(training);
     json_t *sums = training->batches ? sums_to_json(&training->trained) : json_object();
-    json_t *progress = json_pack(
-        "{sI si si si si sf si sI  si si si sb  sb so sO*}", "step", (json_int_t)at->step, "epoch", at->epoch, "batch",
-        at->batch, "rejected_in_a_row", at->rejected_in_a_row, "best_epoch", at->best_epoch, "best_loss", at->best_loss, "stale_epochs", at->stale_epochs,
-        "seed", (json_int_t)at->seed, "rows", layout.rows, "batch_size", layout.batch_size, "batches", layout.batches,
-        "shuffled", layout.shuffled, "best_kept", training->options->best, "sums", sums, "curves", training->curves);
+    json_t *progress =
+        json_pack("{sI si si si si sf si sI  si si si sb  sb so sO*}", "step", (json_int_t)at->step, "epoch", at->epoch,
+                  "batch", at->batch, "rejected_in_a_row", at->rejected_in_a_row, "best_epoch", at->best_epoch,
+                  "best_loss", at->best_loss, "stale_epochs", at->stale_epochs, "seed", (json_int_t)at->seed, "rows",
+                  layout.rows, "batch_size", layout.batch_size, "batches", layout.batches, "shuffled", layout.shuffled,
+                  "best_kept", training->options->best, "sums", sums, "curves", training->curves);
     char *text = json_dumps(progress, JSON_COMPACT);
     json_decref(progress);
     return text;
@@ -80,7 +81,8 @@ static bool check_layout(const Training *training, EpochLayout saved, Error *err
 static bool position_is_sound(const Position *at, int batches) {
     return at->step >= 0 && at->step < INT64_MAX / 2 && at->epoch >= 0 && at->epoch < INT32_MAX &&
            (at->batch == 0 || (at->batch > 0 && at->batch < batches)) && at->rejected_in_a_row >= 0 &&
-           at->rejected_in_a_row < INT32_MAX && at->best_epoch >= 0 && at->best_epoch <= at->epoch && at->stale_epochs <= at->epoch;
+           at->rejected_in_a_row < INT32_MAX && at->best_epoch >= 0 && at->best_epoch <= at->epoch &&
+           at->stale_epochs <= at->epoch;
 }
 
 static bool resume_position(Training *training, json_t *progress, Error *error) {
@@ -90,11 +92,12 @@ static bool resume_position(Training *training, json_t *progress, Error *error) 
     json_int_t step = 0, seed = 0;
     json_t *sums, *curves = NULL;
     int best_kept;
-    bool unpacked = json_unpack(progress, "{sI si si si si sF si sI  si si si sb  sb so s?o}", "step", &step, "epoch",
-                                &at->epoch, "batch", &at->batch, "rejected_in_a_row", &at->rejected_in_a_row,
-                                "best_epoch", &at->best_epoch, "best_loss", &at->best_loss, "stale_epochs", &at->stale_epochs, "seed", &seed, "rows",
-                                &layout.rows, "batch_size", &layout.batch_size, "batches", &layout.batches, "shuffled",
-                                &layout.shuffled, "best_kept", &best_kept, "sums", &sums, "curves", &curves) == 0;
+    bool unpacked =
+        json_unpack(progress, "{sI si si si si sF si sI  si si si sb  sb so s?o}", "step", &step, "epoch", &at->epoch,
+                    "batch", &at->batch, "rejected_in_a_row", &at->rejected_in_a_row, "best_epoch", &at->best_epoch,
+                    "best_loss", &at->best_loss, "stale_epochs", &at->stale_epochs, "seed", &seed, "rows", &layout.rows,
+                    "batch_size", &layout.batch_size, "batches", &layout.batches, "shuffled", &layout.shuffled,
+                    "best_kept", &best_kept, "sums", &sums, "curves", &curves) == 0;
     at->step = step;
     at->seed = (uint64_t)seed;
     if (!unpacked || !position_is_sound(at, layout.batches))

@@ -81,7 +81,8 @@ static bool keep_as_best(Training *training, int epoch, Error *error) {
     training->at.best_epoch = epoch;
     training->at.stale_epochs = 0;
     training->at.best_loss = tally_mean(&training->tested, "loss");
-    return !training->options->best || snapshot_take(&training->best, training->task->instance, SNAPSHOT_WEIGHTS, error);
+    return !training->options->best ||
+           snapshot_take(&training->best, training->task->instance, SNAPSHOT_WEIGHTS, error);
 }
 
 static void shuffle(Training *training) {
@@ -116,7 +117,8 @@ static int64_t steps_to_multiple(int64_t step, int64_t period) { return period -
 
 bool train_steps(Training *training, Error *error) {
     Position *at = &training->at;
-    int64_t save_period = training->options->checkpoint_every == UNSET ? INT64_MAX : training->options->checkpoint_every;
+    int64_t save_period =
+        training->options->checkpoint_every == UNSET ? INT64_MAX : training->options->checkpoint_every;
     int64_t line_period = ceil_div(training->last_step, LINES_WITHOUT_DATA);
     shuffle(training);
     while (at->step < training->last_step && !train_out_of_patience(training) && !signal_caught()) {

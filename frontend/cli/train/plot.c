@@ -7,9 +7,7 @@
 enum { WIDTH = 720, HEADING = 44, PANEL = 290, LEFT = 76, RIGHT = WIDTH - 28, PLOT_HEIGHT = 220, TICKS = 6 };
 enum { MOST_MARKERS = 60, LOGARITHMIC_RATIO = 50 };
 
-static const struct {
-    const char *name, *colour;
-} series[] = {{"train", "#2a6fb0"}, {"test", "#d9662b"}};
+static const struct { const char *name, *colour; } series[] = {{"train", "#2a6fb0"}, {"test", "#d9662b"}};
 enum { SERIES = sizeof series / sizeof *series };
 
 /* From values to pixels. On a logarithmic axis, `low`, `high` and `tick` are powers of ten. */
@@ -57,7 +55,8 @@ static Axis axis_over(double low, double high, bool logarithmic, double first_pi
 }
 
 static double axis_pixel(const Axis *axis, double position) {
-    return axis->first_pixel + (position - axis->low) / (axis->high - axis->low) * (axis->last_pixel - axis->first_pixel);
+    return axis->first_pixel +
+           (position - axis->low) / (axis->high - axis->low) * (axis->last_pixel - axis->first_pixel);
 }
 
 static int tick_count(const Axis *axis) { return (int)lround((axis->high - axis->low) / axis->tick) + 1; }
@@ -110,7 +109,8 @@ static void draw_curve(const Panel *panel, int curve) {
     fputs("\"/>\n", panel->out);
     for (size_t i = 0; i < count && count <= MOST_MARKERS; i++)
         if (pixel_at(panel, curve, i, &x, &y))
-            fprintf(panel->out, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"2.5\" fill=\"%s\"/>\n", x, y, series[curve].colour);
+            fprintf(panel->out, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"2.5\" fill=\"%s\"/>\n", x, y,
+                    series[curve].colour);
 }
 
 static void draw_heading(const char *title, const json_t *curves, FILE *out) {

@@ -17,13 +17,13 @@ ProgressBar progress_bar_new(int64_t first_step, int64_t last_step) {
                          .first_step = first_step,
                          .step = first_step,
                          .last_step = last_step,
-                         .start_time = clock_seconds()};
+                         .start_time = nnc_seconds()};
 }
 
 bool progress_bar_advance(ProgressBar *bar, int rows) {
     bar->step++;
     bar->rows += rows;
-    return bar->enabled && clock_seconds() - bar->draw_time >= redraw_seconds;
+    return bar->enabled && nnc_seconds() - bar->draw_time >= redraw_seconds;
 }
 
 const char *duration_text(double seconds, char text[QUANTITY_TEXT]) {
@@ -39,7 +39,7 @@ static int terminal_columns(void) {
 }
 
 void progress_bar_draw(ProgressBar *bar, const char *label, const char *name, double value) {
-    bar->draw_time = clock_seconds();
+    bar->draw_time = nnc_seconds();
     bar->visible = true;
     double elapsed = bar->draw_time - bar->start_time, steps = (double)(bar->step - bar->first_step);
     double done = (double)bar->step / (double)bar->last_step;

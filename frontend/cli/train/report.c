@@ -17,7 +17,7 @@ bool report_begin(Training *training, Error *error) {
     if (options->plot && !training->curves) training->curves = json_pack("{s[] s[]}", "train", "test");
     training->stretch = tally_new(&training->task->arena, training->task->instance, &training->train);
     training->bar = progress_bar_new(training->at.step, training->last_step);
-    training->line_time = clock_seconds();
+    training->line_time = nnc_seconds();
     return true;
 }
 
@@ -66,7 +66,8 @@ void report_step(Training *training, const nnc_scalar *scalars, int count, int r
     if (!progress_bar_advance(&training->bar, rows)) return;
     char text[COUNT_TEXT];
     const char *name = training->trained.count ? training->trained.items[0].name : NULL;
-    progress_bar_draw(&training->bar, count_text(training, text), name, name ? tally_mean(&training->trained, name) : 0);
+    progress_bar_draw(&training->bar, count_text(training, text), name,
+                      name ? tally_mean(&training->trained, name) : 0);
 }
 
 static void print_means(const char *prefix, const Tally *tally) {
@@ -94,7 +95,7 @@ void report_line(Training *training, bool tested) {
     if (training->at.batch) printf(" (%d of %d steps)", training->at.batch, training->batches);
     print_means("", &training->trained);
     if (tested) print_means("test ", &training->tested);
-    double now = clock_seconds();
+    double now = nnc_seconds();
     printf("  %s\n", duration_text(now - training->line_time, text));
     fflush(stdout);
     training->line_time = now;

@@ -13,7 +13,8 @@ static bool open_data(Training *training, Error *error) {
     if (!train) return false;
     if (!eval && (options->holdout > 0 || options->test.count))
         return fail(error, "%s has no entry 'eval' to test with", definition->path);
-    if (!train->batch && (options->steps == UNSET || options->holdout > 0 || options->best || options->patience != UNSET))
+    if (!train->batch &&
+        (options->steps == UNSET || options->holdout > 0 || options->best || options->patience != UNSET))
         return fail(error, "the entry 'train' has no inputs and so no epochs: give --steps, and none of --holdout, "
                            "--best and --patience");
 
@@ -23,7 +24,8 @@ static bool open_data(Training *training, Error *error) {
         !rows_open(task, train, options->holdout > 0 ? eval : NULL, train_files, &training->train, error))
         return false;
     if (options->holdout == 0)
-        return !eval || !eval->batch || !test_files.count || rows_open(task, eval, NULL, test_files, &training->test, error);
+        return !eval || !eval->batch || !test_files.count ||
+               rows_open(task, eval, NULL, test_files, &training->test, error);
     RowRange kept, held;
     if (!dataset_split(training->train.dataset, options->holdout, &kept, &held, error)) return false;
     training->test = rows_part(task, &training->train, eval, held);
@@ -108,7 +110,8 @@ static bool prepare_model(Training *training, Error *error) {
     if ((options->best || options->patience != UNSET) && !tests_loss)
         return fail(error, "--best and --patience need a test loss: %s",
                     training->test.entry ? "the entry 'eval' has no output 'loss'" : "give --holdout or --test");
-    if (training->batches && !options->no_shuffle) training->order = NEW(&task->arena, int, training->train.range.count);
+    if (training->batches && !options->no_shuffle)
+        training->order = NEW(&task->arena, int, training->train.range.count);
     return (options->resume ? checkpoint_resume(training, error) : task_load_weights(task, true, error)) &&
            task_apply_settings(task, error) && (!needs_measuring(task) || measure_inputs(training, error));
 }
@@ -154,7 +157,8 @@ static bool train_and_save(Training *training, Error *error) {
     if (train_out_of_patience(training))
         fprintf(stderr, "stopped early: no lower test loss since epoch %d\n", training->at.best_epoch);
     else if (training->at.step < training->last_step) return interrupted(training, error);
-    return train_close_partial_epoch(training, error) && save_weights(training, error) && report_finish(training, error);
+    return train_close_partial_epoch(training, error) && save_weights(training, error) &&
+           report_finish(training, error);
 }
 
 static bool train(Task *task, Error *error) {

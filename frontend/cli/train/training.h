@@ -14,7 +14,7 @@ typedef struct {
     int best_epoch; /* the one with the least test loss, from 1; 0 before any */
     double best_loss;
     int stale_epochs; /* tested since the best */
-    uint64_t seed; /* of the order of the rows */
+    uint64_t seed;    /* of the order of the rows */
 } Position;
 
 typedef struct {

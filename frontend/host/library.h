@@ -1,0 +1,60 @@
+/* What the parts of the host library share. Any of these may raise a Lua error. */
+#ifndef NNC_FRONTEND_HOST_LIBRARY_H
+#define NNC_FRONTEND_HOST_LIBRARY_H
+
+#include "frontend/host/host.h"
+
+#include <lauxlib.h>
+
+/* array.c: values that a script holds, row-major. */
+typedef struct {
+    DType dtype;
+    Shape shape;
+    _Alignas(float) char data[];
+} Array;
+
+void array_register(lua_State *lua);
+Array *array_push(lua_State *lua, DType dtype, const Shape *shape);
+size_t array_bytes(const Array *array);
+/* Replaces the array on top of the stack with a number, if it has no axes. */
+void array_unwrap_scalar(lua_State *lua);
+/* Pushes the number, nested tables or array at `index` as an array of this type. Errors call it `name`. */
+const Array *array_push_converted(lua_State *lua, int index, DType dtype, const char *name);
+
+/* handle.c: an open instance, as a script holds it. */
+enum { EXTRA_SIZES = 8 };
+
+typedef struct {
+    Instance *instance; /* NULL once closed */
+    int batch;          /* in place of the program's, or 0 */
+    /* Entries at other sizes than their own, compiled when first run. The oldest makes way. */
+    TraceRequest extra[EXTRA_SIZES];
+    int extra_count;
+} Handle;
+
+/* The argument at 1. Its user value is a table from each input that has been written to its rows. */
+Handle *handle_check(lua_State *lua);
+/* Raises the runtime's error, unless the call succeeded. */
+void handle_expect(lua_State *lua, const Handle *handle, nnc_status status);
+/* Compiles an entry for this many rows, unless the model takes them already. */
+void handle_admit_rows(lua_State *lua, Handle *handle, const Entry *entry, int rows);
+/* The method `open` of programs. Its upvalue is the HostDefaults. */
+int program_open(lua_State *lua);
+void handle_register(lua_State *lua);
+
+/* exchange.c and sparse.c: the other methods of instances. */
+int instance_run(lua_State *lua);
+int instance_read(lua_State *lua);
+int instance_write(lua_State *lua);
+int instance_apply(lua_State *lua);
+
+/* Pushes the table nnc.sparse. */
+void sparse_push_library(lua_State *lua, int threads);
+
+/* library.c */
+/* Makes a metatable whose `__index` is the metatable itself. */
+void register_class(lua_State *lua, const char *name, const luaL_Reg *methods);
+/* Raises an error at the script's line. */
+_Noreturn void raise_error(lua_State *lua, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+#endif
