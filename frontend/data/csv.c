@@ -100,7 +100,7 @@ static bool report_class(const Field *field, Span cell, bool is_ambiguous, Error
     if (!is_utf8(cell)) return fail(error, "'%s' is not in the UTF-8 encoding; save the file as UTF-8", shown);
     fail(error, "%s class '%s'; field '%s' has", is_ambiguous ? "ambiguous" : "unknown", shown, field->name);
     for (int c = 0; c < field->class_count && c < LISTED_CLASSES; c++)
-        fail(error, "%s%s '%s'", error->message, c ? "," : "", excerpt(span_of(field->class_names[c]), shown));
+        fail(error, "%s%s '%s'", error->message, c ? "," : "", excerpt(as_span(field->class_names[c]), shown));
     return fail(error, "%s%s", error->message, field->class_count > LISTED_CLASSES ? " and more" : "");
 }
 
@@ -211,7 +211,7 @@ static bool prepare_fields(CsvReader *reader, Error *error) {
     for (int i = 0; i < source->fields.count; i++) {
         const Field *field = source_field(source, i);
         for (int c = 0; field->class_names && c < field->class_count; c++)
-            names_add(&reader->arena, &reader->classes[i], span_of(field->class_names[c]), c);
+            names_add(&reader->arena, &reader->classes[i], as_span(field->class_names[c]), c);
         source_data(source, i)->count = csv_window_of(field, reader->options);
     }
     if (reader->options->window <= 1) return true;

@@ -76,7 +76,7 @@ static int collect_known_names(Arena *arena, const DataRequest *request, Names *
     int count = 0;
     EACH (name, all) {
         int *number = table_at(arena, &added, *name, strlen(*name));
-        if (*number < 0) names_add(arena, known, span_of(*name), *number = count++);
+        if (*number < 0) names_add(arena, known, as_span(*name), *number = count++);
     }
     return count;
 }
@@ -169,7 +169,7 @@ static bool report_no_column(const Matcher *matcher, const char *name, const cha
 }
 
 static bool find_column(Matcher *matcher, const char *name, int *column, Error *error) {
-    *column = names_find(matcher->arena, &matcher->names, span_of(name));
+    *column = names_find(matcher->arena, &matcher->names, as_span(name));
     return *column != NAME_AMBIGUOUS || fail(error, "more than one column is named '%s'; rename the others", name);
 }
 
@@ -181,7 +181,7 @@ static void mark_taken(Matcher *matcher) {
             continue;
         FieldColumns columns = columns_of(matcher->options, field);
         for (int i = 0; i < columns.count; i++) {
-            int column = names_find(matcher->arena, &matcher->names, span_of(columns.names[i]));
+            int column = names_find(matcher->arena, &matcher->names, as_span(columns.names[i]));
             if (column >= 0) matcher->is_taken[column] = true;
         }
     }

@@ -32,7 +32,7 @@ static bool is_formula(Span text) {
 
 static void write_text(CsvWriter *writer, const char *text) {
     begin_cell(writer);
-    if (is_formula(span_of(text))) text = arena_format(&writer->arena, "'%s", text);
+    if (is_formula(as_span(text))) text = arena_format(&writer->arena, "'%s", text);
     if (strpbrk(text, "\",;\t\r\n")) csv_fwrite(writer->stream, text, strlen(text));
     else fputs(text, writer->stream);
 }

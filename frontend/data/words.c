@@ -6,7 +6,7 @@
 #include <string.h>
 #include <utf8proc.h>
 
-Span span_of(const char *text) { return (Span){text, strlen(text)}; }
+Span as_span(const char *text) { return (Span){text, strlen(text)}; }
 
 bool span_equals(Span span, const char *text) { return span.size == strlen(text) && span_starts_with(span, text); }
 

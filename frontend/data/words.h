@@ -5,7 +5,7 @@
 #include "frontend/data/bytes.h"
 #include "ir/support/table.h"
 
-Span span_of(const char *text);
+Span as_span(const char *text);
 bool span_equals(Span span, const char *text);
 bool is_utf8(Span text);
 

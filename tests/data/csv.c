@@ -174,7 +174,7 @@ Test(csv, numbers_have_the_bits_that_strtod_gives) {
         double value = (drand48() - 0.5) * (double)(1LL << lrand48() % 50) / (double)(1LL << lrand48() % 50);
         snprintf(text, sizeof text, i % 2 ? "%.*e" : "%.*f", (int)(lrand48() % 21), value);
         Number number;
-        if (parse_number(span_of(text), &number) != strlen(text) || number.value != strtod(text, NULL))
+        if (parse_number(as_span(text), &number) != strlen(text) || number.value != strtod(text, NULL))
             cr_assert_fail("%s", text);
     }
 }
