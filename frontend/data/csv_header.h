@@ -15,7 +15,15 @@ typedef struct {
 
 /* The lines that a field takes under data.window. */
 int csv_window_of(const Field *field, const DataOptions *options);
+/* The columns that a field takes from each of them. */
+int csv_line_width(const Field *field, const DataOptions *options);
+/* The field's entry in data.columns, or NULL. */
+const FieldColumns *csv_listed_columns(const DataOptions *options, const Field *field);
+/* The same, or else the field's own name. */
+FieldColumns csv_columns_of(const DataOptions *options, const Field *field);
 
 bool csv_read_header(Arena *arena, const Source *source, Span text, CsvHeader *header, Error *error);
+/* Its last step, which sets `columns` and `kept` from the names. */
+bool csv_match_columns(Arena *arena, const Source *source, CsvHeader *header, Error *error);
 
 #endif

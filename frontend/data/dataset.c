@@ -1,12 +1,14 @@
 /* Turns lines into rows, and rows into batches. */
 #include "frontend/data/reader.h"
 
+#include "frontend/data/words.h"
 #include "ir/support/integers.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
-enum { CACHE_LINE = 64, PREFETCH_BYTES = 1024, PREFETCH_ROWS = 4 };
+enum { CACHE_LINE = 64, PREFETCH_BYTES = 4096, PREFETCH_ROWS = 4, INTO_SECOND_LEVEL = 2 };
 
 Dataset *dataset_new(const DataRequest *request) {
     Arena arena = {0};
@@ -72,6 +74,35 @@ bool dataset_count_rows(Dataset *dataset, Error *error) {
 
 int dataset_rows(const Dataset *dataset) { return dataset->rows; }
 
+static bool columns_agree(const FieldData *a, const FieldData *b, const char *field, Error *error) {
+    Arena arena = {0};
+    Names names = {0};
+    for (int i = 0; i < a->unlisted.count; i++) names_add(&arena, &names, a->unlisted.items[i], i);
+    bool agree = true;
+    for (int i = 0; agree && i < b->unlisted.count; i++) {
+        char shown[EXCERPT_BYTES];
+        int place = names_find(&arena, &names, b->unlisted.items[i]);
+        agree = place < 0 || place == i ||
+                fail(error,
+                     "column '%s' is value %d of field '%s' in %s, but value %d in %s; list the field's columns "
+                     "in data.columns",
+                     excerpt(b->unlisted.items[i], shown), place + 1, field, a->path, i + 1, b->path);
+    }
+    arena_free(&arena);
+    return agree;
+}
+
+bool datasets_agree(const Dataset *a, const Dataset *b, Error *error) {
+    for (int f = 0; f < a->request.field_count; f++)
+        for (int g = 0; g < b->request.field_count; g++) {
+            const char *name = a->request.fields[f].name;
+            if (strcmp(name, b->request.fields[g].name) == 0 &&
+                !columns_agree(&a->fields[f], &b->fields[g], name, error))
+                return false;
+        }
+    return true;
+}
+
 /* The line after the last that a row spans. */
 static int64_t row_end(const Dataset *dataset, int row) {
     const int64_t *starts = (const int64_t *)dataset->starts.data;
@@ -105,7 +136,7 @@ void dataset_gather(const Dataset *dataset, int field, const int *rows, int coun
         /* Shuffled rows miss the cache, and the processor cannot guess the next. */
         if (i + PREFETCH_ROWS < count) {
             const char *next = data->lines.data + first_line(dataset, data, rows[i + PREFETCH_ROWS]) * line_bytes;
-            for (int64_t at = 0; at < ahead; at += CACHE_LINE) __builtin_prefetch(next + at);
+            for (int64_t at = 0; at < ahead; at += CACHE_LINE) __builtin_prefetch(next + at, 0, INTO_SECOND_LEVEL);
         }
         array_read(&data->lines, first_line(dataset, data, rows[i]), data->count, wanted->dtype,
                    (char *)batch + i * bytes);

@@ -29,6 +29,9 @@ void dataset_close(Dataset *dataset);
 
 int dataset_rows(const Dataset *dataset);
 
+/* Fails if a field that took the columns left over in two tables found them in different orders. */
+bool datasets_agree(const Dataset *a, const Dataset *b, Error *error);
+
 /* Holds out the last `fraction` of the rows. Windows that would reach into them are left out of `train`. */
 bool dataset_split(const Dataset *dataset, double fraction, RowRange *train, RowRange *test, Error *error);
 

@@ -12,9 +12,10 @@
 typedef struct {
     const char *path;
     Array lines;
-    int count;    /* the lines in one row of the field */
-    int spare;    /* the lines of the span that come after them */
-    Buffer owned; /* what `lines` points to, for a format that is parsed */
+    int count;           /* the lines in one row of the field */
+    int spare;           /* the lines of the span that come after them */
+    Buffer owned;        /* what `lines` points to, for a format that is parsed */
+    LIST(Span) unlisted; /* the names of its columns, if it took them by their order */
 } FieldData;
 
 typedef struct {

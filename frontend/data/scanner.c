@@ -13,6 +13,16 @@ static const double POWERS_OF_TEN[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6, 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 static bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
+/* Whether the sign is a minus. Spreadsheets in Nordic locales write U+2212. */
+static bool take_sign(const char **at, const char *end) {
+    static const char MINUS[] = "\u2212";
+    if (*at == end || is_digit(**at)) return false;
+    if (**at == '-' || **at == '+') return *(*at)++ == '-';
+    if (!span_starts_with((Span){*at, end - *at}, MINUS)) return false;
+    *at += strlen(MINUS);
+    return true;
+}
+
 /* `digits` wraps when there are too many, and is then not used. */
 static const char *add_digits(const char *at, const char *end, uint64_t *digits) {
     for (; at < end && is_digit(*at); at++) *digits = 10 * *digits + (*at - '0');
@@ -23,7 +33,7 @@ static const char *add_exponent(const char *start, const char *end, int64_t *exp
     if (start == end || (*start != 'e' && *start != 'E')) return start;
     const char *at = start + 1;
     bool negative = at < end && *at == '-';
-    if (at < end && (*at == '-' || *at == '+')) at++;
+    at += negative || (at < end && *at == '+');
     if (at == end || !is_digit(*at)) return start;
     int64_t size = 0;
     for (; at < end && is_digit(*at); at++)
@@ -44,8 +54,7 @@ static double convert_slowly(const char *text, size_t size) {
 
 size_t parse_number(Span text, Number *number) {
     const char *at = text.data, *end = at + text.size;
-    bool negative = at < end && *at == '-';
-    if (at < end && (*at == '-' || *at == '+')) at++;
+    bool negative = take_sign(&at, end);
 
     uint64_t digits = 0;
     const char *first = at;

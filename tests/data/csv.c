@@ -33,6 +33,7 @@ Test(csv, tables_as_people_save_them_give_the_clean_values) {
         {"case.csv", "SIZE,Mass,Label\n1.5,-2,CAT\n0.1,3E+2,LO\u0308WE\n"},
         {"empty_rows.csv", "\n,,\nsize,mass,label\n\n1.5,-2,cat\n , ,\n0.1,3e2,L\u00f6we\n\n\n"},
         {"title.csv", "Pets, by \"size\"\nExported 2024-01-02,,\n\nsize,mass,label\n1.5,-2,cat\n0.1,3e2,L\u00f6we\n"},
+        {"minus.csv", "size;mass;label\n1,5;\u22122;cat\n0,1;300;L\u00f6we\n"},
         {"hint.csv", "sep=;\nsize;mass;label\n1,5;-2;cat\n0,1;3e2;L\u00f6we\n"},
         {"trailing.csv", "size,mass,label,\n1.5,-2,cat,\n0.1,3e2,L\u00f6we,,\n"},
         {"row_numbers.csv", ",size,mass,label\n0,1.5,-2,cat\n1,0.1,3e2,L\u00f6we\n"},
@@ -83,6 +84,17 @@ Test(csv, lines_inside_quotes_are_counted) {
 Test(csv, listed_columns_come_in_their_own_order_and_others_are_ignored) {
     Dataset *dataset = opened(BY_NAME, put_text("pets.csv", "name,mass,label,size\n\"Rex, Jr.\",2,dog,1\n"));
     EXPECT_VALUES(dataset, X, 1, 2);
+}
+
+Test(csv, two_tables_must_not_give_one_field_its_columns_in_different_orders) {
+    const char *train = put_text("train.csv", "size,mass,label\n1,2,cat\n");
+    const char *same = put_text("same.csv", "label,Size,Mass\ncat,1,2\n");
+    const char *swapped = put_text("swapped.csv", "Mass,size,label\n2,1,cat\n");
+    Error error = {0};
+    cr_expect(datasets_agree(opened(BY_POSITION, train), opened(BY_POSITION, same), &error));
+    cr_expect(datasets_agree(opened(BY_NAME, train), opened(BY_NAME, swapped), &error));
+    cr_expect_not(datasets_agree(opened(BY_POSITION, train), opened(BY_POSITION, swapped), &error));
+    expect_cause(&error, "column 'Mass' is value 2 of field 'x' in train.csv, but value 1 in swapped.csv");
 }
 
 Test(csv, an_input_never_takes_the_column_of_a_skipped_target) {
