@@ -25,7 +25,8 @@ static bool open_data(Training *training, Error *error) {
         return false;
     if (options->holdout == 0)
         return !eval || !eval->batch || !test_files.count ||
-               rows_open(task, eval, NULL, test_files, &training->test, error);
+               (rows_open(task, eval, NULL, test_files, &training->test, error) &&
+                (!train->batch || datasets_agree(training->train.dataset, training->test.dataset, error)));
     RowRange kept, held;
     if (!dataset_split(training->train.dataset, options->holdout, &kept, &held, error)) return false;
     training->test = rows_part(task, &training->train, eval, held);
