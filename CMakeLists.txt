@@ -30,6 +30,8 @@ if(NNC_COMPILER)
   add_subdirectory(frontend)
 endif()
 
+add_subdirectory(packaging)
+
 if(NNC_TESTS)
   enable_testing()
   add_subdirectory(tests)

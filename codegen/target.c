@@ -1,6 +1,7 @@
 #include "codegen/target.h"
 
 #include "ir/support/integers.h"
+#include "runtime/processor.h"
 
 #include <string.h>
 
@@ -49,19 +50,9 @@ static const Target *instruction_sets(const char *triple) {
     return NULL;
 }
 
-static bool processor_has(nnc_plan_kind kind) {
-#ifdef __x86_64__
-    if (kind == NNC_PLAN_AVX2) return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-    if (kind == NNC_PLAN_AVX512)
-        return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-               __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
-#endif
-    return kind == NNC_PLAN_CPU;
-}
-
 Target target_host(void) {
     const Target *set = instruction_sets(HOST_TRIPLE);
-    while (!processor_has(set->kind)) set++;
+    while (!nnc_processor_runs(set->kind)) set++;
     Target target = *set;
     target.triple = HOST_TRIPLE;
     return target;
@@ -89,9 +80,17 @@ bool target_find(const char *triple, const char *cpu, Target *target, Error *err
     return fail(error, "%sor native", error->message);
 }
 
+int target_list(const char *triple, Target sets[MOST_INSTRUCTION_SETS], Error *error) {
+    const Target *known = instruction_sets(triple ? triple : HOST_TRIPLE);
+    if (!known) return target_find(triple, "native", sets, error);
+    int count = 0;
+    while (known[count].name) count += target_find(triple, known[count].name, &sets[count], error);
+    return count;
+}
+
 bool target_runs_here(const Target *target) {
     return target->triple && instruction_sets(target->triple) == instruction_sets(HOST_TRIPLE) &&
-           processor_has(target->kind);
+           nnc_processor_runs(target->kind);
 }
 
 /* The largest power of two within both limits. */

@@ -20,6 +20,9 @@ typedef struct {
 Target target_host(void);
 /* `triple` is NULL for this machine's, and `cpu` is an instruction set's name or "native". */
 bool target_find(const char *triple, const char *cpu, Target *target, Error *error);
+/* All the instruction sets of a triple, best first. Returns how many, or 0 after an error. */
+enum { MOST_INSTRUCTION_SETS = 3 };
+int target_list(const char *triple, Target sets[MOST_INSTRUCTION_SETS], Error *error);
 bool target_runs_here(const Target *target);
 
 /* For an OpenCL device of this kind, with its CL_DEVICE_MAX_WORK_GROUP_SIZE, CL_DEVICE_LOCAL_MEM_SIZE and

@@ -8,6 +8,8 @@ file(GLOB_RECURSE commands CONFIGURE_DEPENDS cli/*.c)
 list(REMOVE_ITEM sources ${commands})
 
 add_library(nnc_frontend STATIC ${sources})
+include(embed.cmake)
+nnc_embed(nnc_frontend runtime_files ${PROJECT_SOURCE_DIR}/runtime *.c *.h CMakeLists.txt)
 target_link_libraries(nnc_frontend PUBLIC nnc_ir PkgConfig::LUA PkgConfig::JANSSON PkgConfig::ZLIB PkgConfig::UTF8PROC csv m)
 foreach(library nnc_codegen nncrt)
   if(TARGET ${library})

@@ -81,7 +81,7 @@ static cl_program build_source(const nnc_opencl *cl, cl_context context, const c
 cl_program nnc_opencl_build(const nnc_opencl *cl, cl_context context, const char *source, const char *cache,
                             char *error) {
     uint64_t key = cache_key(cl, source);
-    char *path = cache && cache[0] ? nnc_format("%s/%016llx.opencl", cache, (unsigned long long)key) : NULL;
+    char *path = cache && cache[0] ? nnc_format("%s/nnc-code-%016llx.opencl", cache, (unsigned long long)key) : NULL;
     cl_program program = path ? read_entry(cl, context, path, key) : NULL;
     if (!program) {
         program = build_source(cl, context, source, error);
