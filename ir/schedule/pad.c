@@ -1,6 +1,8 @@
 /* Surrounds a contraction's operand with the zeros that it would read outside, so that its loops need no masks. */
 #include "ir/schedule/schedule.h"
 
+#include "ir/rewrite.h"
+
 enum { MAX_GROWTH = 16 }; /* beyond it, masks cost less than the zeros */
 
 typedef struct {
@@ -30,7 +32,8 @@ static void pad_operand(Padder *p, const Shape *loops, Node **operand, Map *map)
     *map = moved;
 }
 
-static Node *pad_contraction(Padder *p, const Node *node, Node **args) {
+static Node *pad_contraction(Padder *p, const Node *node, Node *const *images) {
+    Node *args[2] = {images[node->args[0]->id], images[node->args[1]->id]};
     Map maps[2] = {node->maps[0], node->maps[1]};
     p->graph->origin = node->origin;
     for (int k = 0; k < 2; k++)
@@ -39,22 +42,10 @@ static Node *pad_contraction(Padder *p, const Node *node, Node **args) {
 }
 
 Graph *graph_pad_operands(const Graph *graph) {
-    Arena *arena = graph->program->arena;
-    Padder p = {.graph = graph_new(graph->program, graph->entry, graph->rows)};
-    Node **copies = NEW(arena, Node *, graph->nodes.count);
-    NodeList args = {0};
-    EACH (node, graph->nodes) {
-        args.count = 0;
-        for (int k = 0; k < (*node)->arg_count; k++) PUSH(arena, args, copies[(*node)->args[k]->id]);
-        bool contracts = (*node)->op == OP_CONTRACT && args.count == 2;
-        copies[(*node)->id] =
-            contracts ? pad_contraction(&p, *node, args.items) : graph_copy(p.graph, *node, args.items);
-    }
-    EACH (output, graph->outputs) PUSH(arena, p.graph->outputs, (Output){output->name, copies[output->value->id]});
-    EACH (old, graph->assignments)
-        PUSH(arena, p.graph->assignments,
-             (Assignment){old->variable, copies[old->value->id], old->rows ? copies[old->rows->id] : NULL});
-    p.graph->accepted = graph->accepted ? copies[graph->accepted->id] : NULL;
-    p.graph->takes_fewer_rows = graph->takes_fewer_rows;
-    return p.graph;
+    Rewrite rewrite = rewrite_begin(graph, graph->program->arena, graph->program->arena);
+    Padder p = {.graph = rewrite.to};
+    EACH (node, graph->nodes)
+        rewrite.images[(*node)->id] =
+            (*node)->op == OP_CONTRACT ? pad_contraction(&p, *node, rewrite.images) : rewrite_copy(&rewrite, *node);
+    return rewrite_end(&rewrite);
 }
