@@ -1,0 +1,1 @@
+nnc_add_suite(property nnc_codegen nncrt)

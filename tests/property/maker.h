@@ -1,0 +1,32 @@
+/* The state of a random program while it is made. */
+#ifndef NNC_TESTS_PROPERTY_MAKER_H
+#define NNC_TESTS_PROPERTY_MAKER_H
+
+#include "ir/graph.h"
+
+typedef struct {
+    uint32_t seed, draws;
+    Graph *graph;
+    Arena *arena;
+    int most_elements;
+    NodeList values;     /* f32 results of the steps so far, all of about unit size */
+    NodeList parameters; /* their reads */
+} Maker;
+
+/* Both ends are included. */
+int between(Maker *m, int low, int high);
+bool one_in(Maker *m, int n);
+/* A size near the edges of vectors and tiles, from 1 to `most`. */
+int awkward_size(Maker *m, int64_t most);
+
+Node *new_variable(Maker *m, Role role, DType dtype, const Shape *shape);
+Node *new_parameter(Maker *m, const Shape *shape);
+/* Positions for `count` elements, which are in range unless `stray`. */
+Node *new_positions(Maker *m, const Shape *shape, int count, bool stray);
+/* Something of this shape: an earlier value, a parameter, a broadcast or a constant. */
+Node *partner(Maker *m, const Shape *shape);
+
+/* Applies a random operation, or a few that often go together. */
+Node *random_step(Maker *m, Node *x);
+
+#endif

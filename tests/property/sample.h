@@ -1,0 +1,43 @@
+/* A random program, with values for its variables. All of it follows from the seed. */
+#ifndef NNC_TESTS_PROPERTY_SAMPLE_H
+#define NNC_TESTS_PROPERTY_SAMPLE_H
+
+#include "ir/interpreter.h"
+
+typedef struct {
+    uint32_t seed;
+    Arena arena;
+    Program program;
+    Graph *graph; /* the entry "step" */
+} Sample;
+
+/* Calls `test` on `count` samples, whose tensors have up to about `most_elements`. NNC_TEST_SEEDS=COUNT or
+   FIRST:COUNT replaces the count, to search further or to repeat a failure. */
+void for_each_sample(int count, int most_elements, void (*test)(Sample *sample));
+
+size_t variable_bytes(const Sample *sample, int variable);
+/* Fresh values for each variable, the same at each call. */
+void **sample_values(Sample *sample);
+
+/* What a run leaves: the outputs and then the variables, each as doubles. */
+typedef struct {
+    const char *name;
+    int64_t count;
+    double *values;
+    double tolerance;
+} Result;
+
+typedef struct {
+    bool accepted;
+    LIST(Result) results;
+} Outcome;
+
+void outcome_add(Sample *sample, Outcome *outcome, const char *name, const void *elements, DType dtype, int64_t count);
+/* Interprets a guarded form of the sample's graph. */
+Outcome interpret_sample(Sample *sample, const Graph *guarded);
+/* The interpreter's outcome for the traced graph, with tolerances that cover what rounding to f32 can do to it. */
+Outcome expected_outcome(Sample *sample);
+/* Returns false, and says why, unless they agree. */
+bool outcomes_agree(const Outcome *expected, const Outcome *found, Error *why);
+
+#endif
