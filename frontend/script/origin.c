@@ -1,0 +1,113 @@
+/* Keeps track of the user's line and operation, which every node and every error carries. */
+#include "frontend/script/state.h"
+#include "frontend/spelling.h"
+
+#include <string.h>
+
+const char *push_located(lua_State *lua, const char *message) {
+    const Origin *at = &script_of(lua)->origin;
+    if (!at->file) return lua_pushstring(lua, message);
+    return lua_pushfstring(lua, "%s:%d: %s: %s", at->file, at->line, at->operation, message);
+}
+
+int raise_located(lua_State *lua, const char *message) {
+    push_located(lua, message);
+    return lua_error(lua);
+}
+
+/* Calls the function at `index` on the values above it. */
+static int call_at(lua_State *lua, Origin origin, int index) {
+    Script *script = script_of(lua);
+    Origin outer = script->origin;
+    script->origin = origin;
+    lua_call(lua, lua_gettop(lua) - index, LUA_MULTRET);
+    script->origin = outer;
+    return lua_gettop(lua) - index + 1;
+}
+
+/* Finds the Lua function that made the current call, looking through C functions such as pcall. */
+static bool find_user_caller(lua_State *lua, lua_Debug *caller) {
+    for (int level = 1; lua_getstack(lua, level, caller); level++) {
+        lua_getinfo(lua, "Sl", caller);
+        if (caller->currentline > 0) return strncmp(caller->source, "=" LIBRARY_MARK, sizeof LIBRARY_MARK) != 0;
+    }
+    return false;
+}
+
+enum { OPERATION_NAME = 1, OPERATION_BODY, OPERATION_ARITY };
+
+/* This is C because a tail call of a Lua function, as in `return net(x)`, erases the caller's line. */
+static int call_operation(lua_State *lua) {
+    Script *script = script_of(lua);
+    Origin origin = script->origin;
+    lua_Debug caller;
+    if (find_user_caller(lua, &caller)) {
+        origin = (Origin){.file = script_text(script, caller.source[0] == '@' ? caller.source + 1 : caller.short_src),
+                          .operation = lua_touserdata(lua, lua_upvalueindex(OPERATION_NAME)),
+                          .line = caller.currentline};
+        int arity = (int)lua_tointeger(lua, lua_upvalueindex(OPERATION_ARITY));
+        if (arity >= 0 && lua_gettop(lua) > arity) {
+            script->origin = origin;
+            raise_located(lua, lua_pushfstring(lua, "expected at most %d argument%s, found %d", arity,
+                                               arity == 1 ? "" : "s", lua_gettop(lua)));
+        }
+    }
+    lua_pushvalue(lua, lua_upvalueindex(OPERATION_BODY));
+    lua_insert(lua, 1);
+    return call_at(lua, origin, 1);
+}
+
+/* operation(name, body): `body`, as a function for users to call. */
+static int new_operation(lua_State *lua) {
+    luaL_checktype(lua, 2, LUA_TFUNCTION);
+    lua_pushlightuserdata(lua, (void *)script_text(script_of(lua), luaL_checkstring(lua, 1)));
+    lua_pushvalue(lua, 2);
+    lua_pushvalue(lua, 2);
+    lua_Debug body;
+    lua_getinfo(lua, ">u", &body);
+    lua_pushinteger(lua, body.isvararg ? -1 : body.nparams);
+    lua_pushcclosure(lua, call_operation, 3);
+    return 1;
+}
+
+static const char SITE[] = "nnc.site";
+
+/* site(): the user's call in progress, and its operation and file. */
+static int current_site(lua_State *lua) {
+    Origin *site = lua_newuserdatauv(lua, sizeof *site, 0);
+    *site = script_of(lua)->origin;
+    luaL_newmetatable(lua, SITE);
+    lua_setmetatable(lua, -2);
+    lua_pushstring(lua, site->operation);
+    lua_pushstring(lua, site->file);
+    return 3;
+}
+
+/* at(site, operation, body, ...): calls `body` on behalf of a site. Either of the first two may be nil. */
+static int call_at_site(lua_State *lua) {
+    Origin origin = lua_isnil(lua, 1) ? script_of(lua)->origin : *(Origin *)luaL_checkudata(lua, 1, SITE);
+    if (!lua_isnil(lua, 2)) origin.operation = script_text(script_of(lua), luaL_checkstring(lua, 2));
+    luaL_checkany(lua, 3);
+    return call_at(lua, origin, 3);
+}
+
+/* locate(message): the message after the user's file, line and operation. */
+static int locate(lua_State *lua) {
+    push_located(lua, luaL_checkstring(lua, 1));
+    return 1;
+}
+
+/* nearest(word, {words}): the one that the user probably meant, or nil. */
+static int nearest(lua_State *lua) {
+    Spelling spelling = {.typed = luaL_checkstring(lua, 1)};
+    luaL_checktype(lua, 2, LUA_TTABLE);
+    for (int k = 1; lua_rawgeti(lua, 2, k) == LUA_TSTRING; k++) {
+        spelling_offer(&spelling, lua_tostring(lua, -1));
+        lua_pop(lua, 1);
+    }
+    lua_pushstring(lua, spelling.nearest);
+    return 1;
+}
+
+const luaL_Reg ORIGIN_FUNCTIONS[] = {{"operation", new_operation}, {"site", current_site}, {"at", call_at_site},
+                                     {"locate", locate},           {"nearest", nearest},   {NULL, NULL}};

@@ -1,0 +1,162 @@
+/* Turns a definition into a Program. The library drives the tracing, through the native functions here. */
+#include "frontend/script/state.h"
+#include "ir/passes.h"
+
+static Program *check_program(lua_State *lua) {
+    Program *program = script_of(lua)->program;
+    if (!program) raise_located(lua, "no program is being traced");
+    return program;
+}
+
+/* variable({name, aliases...}, role, dtype, shape, classes or nil, like or nil): the new variable's number. */
+static int add_variable(lua_State *lua) {
+    static const char *const roles[] = {"input", "parameter", "buffer", "state", "optimizer", "setting", NULL};
+    Program *program = check_program(lua);
+    Role role = (Role)luaL_checkoption(lua, 2, NULL, roles);
+    Shape shape = check_shape(lua, 4);
+    int classes = (int)luaL_optinteger(lua, 5, 0), like = (int)luaL_optinteger(lua, 6, -1);
+    luaL_checktype(lua, 1, LUA_TTABLE);
+    lua_rawgeti(lua, 1, 1);
+    int number = program_add_variable(program, luaL_checkstring(lua, -1), role, check_dtype(lua, 3), &shape);
+    Variable *variable = &program->variables.items[number];
+    variable->classes = classes;
+    variable->like = like;
+    for (int k = 2; lua_rawgeti(lua, 1, k) == LUA_TSTRING; k++) {
+        PUSH(program->arena, variable->aliases, arena_format(program->arena, "%s", lua_tostring(lua, -1)));
+        lua_pop(lua, 1);
+    }
+    lua_pushinteger(lua, number);
+    return 1;
+}
+
+/* counters({entries}): adds the seed and the run counts, which a program has whether or not it draws. */
+static int add_counters(lua_State *lua) {
+    Program *program = check_program(lua);
+    luaL_checktype(lua, 1, LUA_TTABLE);
+    program_counter(program, "run.seed", 2);
+    for (int k = 1; lua_rawgeti(lua, 1, k) == LUA_TSTRING; k++) {
+        graph_run_count(graph_new(program, lua_tostring(lua, -1), 0));
+        lua_pop(lua, 1);
+    }
+    return 0;
+}
+
+/* begin(entry, rows) */
+static int begin_graph(lua_State *lua) {
+    script_of(lua)->graph = graph_new(check_program(lua), luaL_checkstring(lua, 1), check_int(lua, 2));
+    return 0;
+}
+
+/* output(name, node) */
+static int add_output(lua_State *lua) {
+    Graph *graph = check_graph(lua);
+    Arena *arena = graph->program->arena;
+    PUSH(arena, graph->outputs, (Output){arena_format(arena, "%s", luaL_checkstring(lua, 1)), check_node(lua, 2)});
+    return 0;
+}
+
+/* assign(variable, node, rows or nil) */
+static int add_assignment(lua_State *lua) {
+    Graph *graph = check_graph(lua);
+    Assignment assignment = {check_int(lua, 1), check_node(lua, 2),
+                             lua_isnoneornil(lua, 3) ? NULL : check_node(lua, 3)};
+    PUSH(graph->program->arena, graph->assignments, assignment);
+    return 0;
+}
+
+/* check(kind, node, limit or nil) */
+static int add_check(lua_State *lua) {
+    static const char *const kinds[] = {"finite", "gradient", "index", NULL};
+    Graph *graph = check_graph(lua);
+    Check check = {(CheckKind)luaL_checkoption(lua, 1, NULL, kinds), check_node(lua, 2),
+                   (int)luaL_optinteger(lua, 3, 0)};
+    PUSH(graph->program->arena, graph->checks, check);
+    return 0;
+}
+
+/* finish(): verifies the graph, and adds it to the program. */
+static int finish_graph(lua_State *lua) {
+    Graph *graph = check_graph(lua);
+    Error error;
+    if (!graph_verify(graph, &error)) raise_located(lua, error.message);
+    PUSH(graph->program->arena, graph->program->graphs, graph);
+    script_of(lua)->graph = NULL;
+    return 0;
+}
+
+const luaL_Reg TRACE_FUNCTIONS[] = {
+    {"variable", add_variable}, {"counters", add_counters}, {"begin", begin_graph},   {"output", add_output},
+    {"assign", add_assignment}, {"check", add_check},       {"finish", finish_graph}, {NULL, NULL}};
+
+/* Calls the host's function that is on the stack below `arguments` values, with `program` to fill. */
+static int call_tracing(lua_State *lua, Program *program, int arguments) {
+    Script *script = script_of(lua);
+    Program *outer_program = script->program;
+    Graph *outer_graph = script->graph;
+    script->program = program;
+    int status = lua_pcall(lua, arguments, 1, 0);
+    script->program = outer_program;
+    script->graph = outer_graph;
+    return status;
+}
+
+/* The same, for its result alone. */
+static void call_discarding_graphs(lua_State *lua, int arguments) {
+    Arena arena = {0};
+    Program program = {.arena = &arena};
+    int status = call_tracing(lua, &program, arguments);
+    arena_free(&arena);
+    if (status != LUA_OK) lua_error(lua);
+}
+
+void try_program(lua_State *lua, int index) {
+    push_host_function(lua, "describe");
+    lua_pushvalue(lua, index);
+    call_discarding_graphs(lua, 1);
+}
+
+typedef struct {
+    const Definition *definition;
+    const TraceRequest *requests;
+    int count;
+    Program *program;
+    LayerList *layers;
+} Tracing;
+
+static int trace_requests(lua_State *lua) {
+    const Tracing *tracing = lua_touserdata(lua, 1);
+    push_host_function(lua, "trace");
+    lua_rawgeti(lua, LUA_REGISTRYINDEX, tracing->definition->reference);
+    lua_createtable(lua, tracing->count, 0);
+    for (int k = 0; k < tracing->count; k++) {
+        lua_createtable(lua, 0, 2);
+        lua_pushstring(lua, tracing->requests[k].entry);
+        lua_setfield(lua, -2, "entry");
+        lua_pushinteger(lua, tracing->requests[k].rows);
+        lua_setfield(lua, -2, "rows");
+        lua_rawseti(lua, -2, k + 1);
+    }
+    return call_tracing(lua, tracing->program, 2) == LUA_OK ? 0 : lua_error(lua);
+}
+
+bool definition_trace(const Definition *definition, const TraceRequest *requests, int count, Program *program,
+                      Error *error) {
+    program->guard = definition->guard;
+    Tracing tracing = {.definition = definition, .requests = requests, .count = count, .program = program};
+    return script_protect(definition->script, trace_requests, &tracing, error);
+}
+
+static int trace_layers(lua_State *lua) {
+    const Tracing *tracing = lua_touserdata(lua, 1);
+    push_host_function(lua, "layers");
+    lua_rawgeti(lua, LUA_REGISTRYINDEX, tracing->definition->reference);
+    lua_pushstring(lua, tracing->requests->entry);
+    call_discarding_graphs(lua, 2);
+    *tracing->layers = read_layers(lua);
+    return 0;
+}
+
+bool definition_layers(const Definition *definition, const char *entry, LayerList *layers, Error *error) {
+    Tracing tracing = {.definition = definition, .requests = &(TraceRequest){.entry = entry}, .layers = layers};
+    return script_protect(definition->script, trace_layers, &tracing, error);
+}

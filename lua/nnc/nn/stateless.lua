@@ -1,0 +1,43 @@
+-- Layers that only apply a function.
+local check = require "nnc.check"
+local module = require "nnc.module"
+local option = require "nnc.option"
+local tensor = require "nnc.tensor"
+
+---@class nnc.nn
+local nn = module.nn
+local ops = tensor.operations
+
+---@return fun(): nnc.Module
+local function plain(kind, name)
+  return function(options)
+    check.options(options, {})
+    return module.stateless(kind, ops[name])
+  end
+end
+
+--- For a function of one option.
+---@return fun(option?: number|string|table): nnc.Module
+local function tuned(kind, name, option_name, reader)
+  return function(options)
+    local value = check.options(options, { [option_name] = reader }, option_name)[option_name]
+    return module.stateless(kind, function(x) return ops[name](x, value) end)
+  end
+end
+
+nn.ReLU = plain("ReLU", "relu")
+nn.SiLU = plain("SiLU", "silu")
+nn.Tanh = plain("Tanh", "tanh")
+nn.Sigmoid = plain("Sigmoid", "sigmoid")
+nn.LeakyReLU = tuned("LeakyReLU", "leaky_relu", "negative_slope", option.number(0.01))
+nn.ELU = tuned("ELU", "elu", "alpha", option.number(1))
+nn.GELU = tuned("GELU", "gelu", "approximate", option.choice("none", "tanh"))
+nn.Softmax = tuned("Softmax", "softmax", "dim", option.integer(-1))
+nn.Dropout = tuned("Dropout", "dropout", "p", option.number(0.5, 0, 1))
+
+--- Joins the axes from `start_dim` (2) to `end_dim` (-1).
+---@type fun(options?: integer|{ start_dim?: integer, end_dim?: integer }): nnc.Module
+function nn.Flatten(options)
+  local o = check.options(options, { start_dim = option.integer(2), end_dim = option.integer(-1) }, "start_dim")
+  return module.stateless("Flatten", function(x) return ops.flatten(x, o.start_dim, o.end_dim) end)
+end

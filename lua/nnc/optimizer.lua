@@ -1,0 +1,209 @@
+-- What all optimizers share: options and groups, state, accumulation, clipping, and updates of sparse rows.
+--
+-- An algorithm is `{ options = readers, update = function(p, g, state, now, o) }`. The function returns the new `p`. It
+-- reads and writes moments as fields of `state`, which start at zero. `now` has the scalars `lr` and `step`.
+local check = require "nnc.check"
+local indexing = require "nnc.ops.indexing"
+local native = require "nnc.native"
+local option = require "nnc.option"
+local tensor = require "nnc.tensor"
+local variable = require "nnc.variable"
+
+---@class nnc.GroupOptions
+---@field lr? number
+---@field maximize? boolean
+---@field clip_value? number
+---@field l1? number adds `l1 * sign(p)` to the gradient
+---@field schedule? fun(step: nnc.Tensor): nnc.Value a factor on `lr`, given the updates made so far
+
+---@class nnc.OptimizerOptions: nnc.GroupOptions
+---@field name? string needed where a program has several optimizers
+---@field accumulate? integer update once in this many steps
+---@field clip_norm? number
+---@field groups? table[] other options for the parameters whose name matches the Lua pattern `match`
+
+---@class nnc.Optimizer
+local Optimizer = { __name = "optimizer", __tostring = function(self) return self.kind .. " optimizer" end }
+
+--- The constructors. The files of optim/ fill it.
+---@class nnc.optim
+local optim = {}
+local optimizer = { optim = optim }
+
+local group_options = {
+  maximize = option.flag(false),
+  clip_value = option.number(nil, 0),
+  l1 = option.number(0, 0),
+  schedule = option.of "function",
+}
+
+local whole_options = {
+  name = option.of "string",
+  accumulate = option.integer(1, 1),
+  clip_norm = option.number(nil, 0),
+  groups = option.new({}, check.list),
+}
+
+function optimizer.check(value, what)
+  return check.that(getmetatable(value) == Optimizer, what, "an optimizer, such as nnc.optim.adam {}", value)
+end
+
+local function read_group(given, number, base, readers)
+  check.that(check.is_plain(given), "group " .. number, "a table of options", given)
+  local inherited = {}
+  for name in next, readers do inherited[name] = base[name] end
+  local group = check.options(option.merge(inherited, given),
+    option.merge(readers, { match = option.required(option.of "string") }))
+  local own_name = ("%sgroups.%d.lr"):format(base.prefix, number)
+  group.rate = given.lr and variable.public.setting(own_name, group.lr) or base.rate
+  return group
+end
+
+function optimizer.new(kind, algorithm, given)
+  local readers = option.merge(group_options, algorithm.options)
+  local o = check.options(given, option.merge(readers, whole_options), "lr")
+  o.prefix = o.name and o.name .. "." or ""
+  o.rate = variable.public.setting(o.prefix .. "lr", o.lr)
+  local groups = {}
+  for k, group in ipairs(o.groups) do groups[k] = read_group(group, k, o, readers) end
+  if algorithm.validate then
+    for _, group in ipairs { o, table.unpack(groups) } do algorithm.validate(group) end
+  end
+  return setmetatable({ kind = kind, algorithm = algorithm, o = o, groups = groups, site = native.site() }, Optimizer)
+end
+
+--- The optimizer's variable of this name in the program being traced.
+local function slot(self, name, like)
+  local inventory = tensor.trace.inventory
+  name = "optimizer." .. self.o.prefix .. name
+  local known = inventory.named[name]
+  if known and known.variable.role == "optimizer" then return known end
+  local made = variable.new("optimizer", like and like.shape or {}, 0, like and "f32" or "i32")
+  made.variable.like = like
+  return inventory:add(made, { name })
+end
+
+local function matches(group, names)
+  for _, name in ipairs(names) do
+    local valid, found = pcall(string.find, name, group.match)
+    if not valid then check.fail("the group '%s' is not a Lua pattern: %s", group.match, found) end
+    if found then return true end
+  end
+  return false
+end
+
+local function group_of(self, names)
+  for _, group in ipairs(self.groups) do
+    if matches(group, names) then return group end
+  end
+  return self.o
+end
+
+--- Checks, once for each program, that the optimizer's name is its own and that its groups are of use.
+local function join_program(self, inventory)
+  local holder = inventory.optimizers[self.o.prefix]
+  if holder == self then return end
+  if holder then check.fail("each of a program's optimizers needs a `name` of its own, and is made only once") end
+  inventory.optimizers[self.o.prefix] = self
+  for _, group in ipairs(self.groups) do
+    local used = false
+    for _, x in ipairs(inventory.list) do
+      used = used or x.variable.role == "parameter" and matches(group, inventory.names[x])
+    end
+    if not used then check.fail("the group '%s' matches no parameter", group.match) end
+  end
+end
+
+--- Sums the gradients of repeated rows into the slot of the first. The other slots get the position -1.
+local function coalesce(sparse, row_count)
+  local index, count = sparse.index, sparse.index.shape[1]
+  local first = tensor.emit("first", index.shape, "i32", { index })
+  local leads = first:eq(tensor.iota(index.shape, { 1 })) * index:ge(0) * index:lt(row_count)
+  local counted = index:ge(0):where(first, -1)
+  return indexing.add_rows(sparse.values, counted, count), leads:where(index, -1)
+end
+
+--- One parameter's part in an update: its gradient `g`, its options `o`, and its `rows` if it is sparse.
+local function new_part(self, p, g)
+  local trace = tensor.trace
+  local names = trace.inventory.names[trace.inventory:own(p)]
+  local part = { parameter = p, name = names[1], g = g, o = group_of(self, names) }
+  if trace.lookups[p] then
+    if not g.sparse then check.fail("the sparse table '%s' needs its gradient as nnc.grad gave it", part.name) end
+    if self.o.accumulate > 1 then check.fail("the sparse table '%s' cannot be used with accumulate", part.name) end
+    part.g, part.rows = coalesce(g.sparse, p.shape[1])
+  end
+  trace:check("gradient", part.g)
+  return part
+end
+
+--- Replaces the gradients by their means so far, and returns whether an update is due.
+local function accumulate(self, parts)
+  local phase = slot(self, "accumulated")
+  local due = (phase + 1):ge(self.o.accumulate)
+  tensor.trace:assign(phase, due:where(0, phase + 1))
+  for _, part in ipairs(parts) do
+    local sum = slot(self, part.name .. ".accumulated", part.parameter)
+    part.g = sum + part.g * (1 / self.o.accumulate)
+    tensor.trace:assign(sum, due:where(0, part.g))
+  end
+  return due
+end
+
+local function clip(self, parts)
+  for _, part in ipairs(parts) do
+    if part.o.clip_value then part.g = part.g:clamp(-part.o.clip_value, part.o.clip_value) end
+  end
+  if not self.o.clip_norm or #parts == 0 then return end
+  local squares = 0
+  for _, part in ipairs(parts) do squares = squares + (part.g * part.g):sum() end
+  local factor = (self.o.clip_norm / (squares:sqrt() + 1e-6)):minimum(1)
+  for _, part in ipairs(parts) do part.g = part.g * factor end
+end
+
+local function learning_rate(o, step)
+  if not o.schedule then return tensor.resolve(o.rate) end
+  local factor = tensor.float(o.schedule(step), "the result of the schedule")
+  return o.rate * check.that(#factor.shape == 0, "the result of the schedule", "a scalar", factor)
+end
+
+local function update_part(self, part, now, due)
+  local function read(x) return part.rows and indexing.rows(x, part.rows) or tensor.resolve(x) end
+  local function write(x, value) tensor.trace:assign(x, due and due:where(value, x) or value, part.rows) end
+  local function moment(name) return slot(self, part.name .. "." .. name, part.parameter) end
+  local p, g, o = read(part.parameter), part.g, part.o
+  if o.maximize then g = -g end
+  if o.l1 > 0 then g = g + o.l1 * p:sign() end
+  local state = setmetatable({}, { __index = function(_, name) return read(moment(name)) end })
+  write(part.parameter, self.algorithm.update(p, g, state, now, o))
+  for name, value in pairs(state) do write(moment(name), value) end
+end
+
+local function update(self, parameters, gradients)
+  join_program(self, tensor.trace.inventory)
+  local parts = {}
+  for k, p in ipairs(parameters) do
+    if gradients[k] and not p.variable.frozen then parts[#parts + 1] = new_part(self, p, gradients[k]) end
+  end
+  local due = self.o.accumulate > 1 and accumulate(self, parts)
+  clip(self, parts)
+  local count = slot(self, "step")
+  local step = count:float()
+  local now = { [self.o] = { step = step, lr = learning_rate(self.o, step) } }
+  for _, group in ipairs(self.groups) do now[group] = { step = step, lr = learning_rate(group, step) } end
+  for _, part in ipairs(parts) do update_part(self, part, now[part.o], due) end
+  tensor.trace:assign(count, count:minimum(0x7ffffffe) + (due or 1)) -- the count stops short of wrapping
+end
+
+--- A gradient that is false leaves its parameter alone.
+function optimizer.update(self, parameters, gradients)
+  native.at(self.site, self.kind, update, self, parameters, gradients)
+end
+
+--- Adds `weight_decay * p`, as PyTorch's optimizers do before anything else.
+function optimizer.decayed(g, p, o) return o.weight_decay > 0 and g + o.weight_decay * p or g end
+
+--- The moving average after one more value.
+function optimizer.average(old, new, keep) return keep * old + (1 - keep) * new end
+
+return optimizer

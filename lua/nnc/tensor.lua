@@ -1,0 +1,157 @@
+-- Tensors, and how they become nodes of the graph that is being traced.
+--
+-- A tensor is one of three things: a `node` of one trace; a `variable`, which stands for its latest value in whichever
+-- trace uses it; or a `recipe`, an operation made outside any trace, which each trace that needs it replays.
+local check = require "nnc.check"
+local native = require "nnc.native"
+local shapes = require "nnc.shape"
+
+---@class nnc.Tensor: nnc.operations
+---@field shape integer[]
+---@field dtype "f32"|"i32"|"u8"
+---@operator add(nnc.Value): nnc.Tensor
+---@operator sub(nnc.Value): nnc.Tensor
+---@operator mul(nnc.Value): nnc.Tensor
+---@operator div(nnc.Value): nnc.Tensor
+---@operator pow(nnc.Value): nnc.Tensor
+---@operator unm: nnc.Tensor
+
+---@alias nnc.Value nnc.Tensor|number
+
+--- The functions that are also methods. The files of ops/ fill it.
+---@class nnc.operations
+local operations = {}
+
+--- What a tensor lacks unless it is set. `field` is the input whose values it only rearranges.
+local absent = { node = false, trace = false, variable = false, recipe = false, field = false, sparse = false }
+
+local Tensor = { __name = "tensor", __index = setmetatable(absent, { __index = operations }) }
+
+function Tensor:__tostring() return ("%s tensor %s"):format(self.dtype, shapes.text(self.shape)) end
+
+local tensor = { operations = operations, metatable = Tensor }
+
+--- The trace in progress, which "nnc.trace" sets.
+tensor.trace = nil
+
+function tensor.is(value) return getmetatable(value) == Tensor end
+
+function tensor.tracing()
+  return tensor.trace or check.fail("this belongs inside a traced function, such as forward, loss or an entry's run")
+end
+
+function tensor.new(shape, dtype, fields)
+  fields.shape, fields.dtype = shapes.copy(shape), dtype
+  return setmetatable(fields, Tensor)
+end
+
+function tensor.of_node(shape, dtype, node) return tensor.new(shape, dtype, { node = node, trace = tensor.trace }) end
+
+--- The tensor's value now, which later assignments leave as it is.
+local function resolve(x)
+  local trace = tensor.trace
+  if not trace or x.trace == trace then return x end
+  if x.variable then return trace:value_of(x) end
+  if not x.recipe then check.fail("%s was kept from another entry or batch size; use nnc.state to carry it", x) end
+  trace.replayed[x] = trace.replayed[x] or x.recipe()
+  return trace.replayed[x]
+end
+
+tensor.resolve = resolve
+
+--- Adds one primitive, of those in ir/ops.h.
+function tensor.emit(op, shape, dtype, operands, ...)
+  if not tensor.trace then
+    local call = table.pack(op, shape, dtype, operands, ...)
+    return tensor.new(shape, dtype, { recipe = function() return tensor.emit(table.unpack(call, 1, call.n)) end })
+  end
+  local nodes = {}
+  for k, operand in ipairs(operands) do nodes[k] = resolve(operand).node end
+  return tensor.of_node(shape, dtype, native.node(op, shape, dtype, nodes, ...))
+end
+
+function tensor.constant(shape, dtype, number) return tensor.emit("constant", shape, dtype, {}, number) end
+
+--- An i32 tensor of one coordinate of each element's position.
+function tensor.iota(shape, coordinate) return tensor.emit("iota", shape, "i32", {}, coordinate) end
+
+function tensor.view(x, shape, map)
+  local view = tensor.emit("view", shape, x.dtype, { x }, shape, map)
+  view.field = x.field
+  return view
+end
+
+function tensor.broadcast(x, shape)
+  return shapes.equal(x.shape, shape) and x or tensor.view(x, shape, shapes.broadcast_map(x.shape, #shape))
+end
+
+--- Sums the products of `a` and `b` over the axes `reduced`, which follow those of `shape` among the loops.
+function tensor.contract(shape, reduced, a, a_map, b, b_map)
+  return tensor.emit("contract", shape, "f32", { a, b }, shapes.join(shape, reduced), a_map, b_map)
+end
+
+function tensor.cast(x, dtype) return x.dtype == dtype and x or tensor.emit("cast", x.shape, dtype, { x }) end
+
+--- The type in which a tensor or a number is computed.
+function tensor.arithmetic_type(value)
+  if tensor.is(value) then return value.dtype == "f32" and "f32" or "i32" end
+  check.that(type(value) == "number", "an operand", "a tensor or a number", value)
+  return math.type(value) == "integer" and math.abs(value) <= 0x7fffffff and "i32" or "f32"
+end
+
+--- A user's tensor or number, as a tensor.
+function tensor.of(value, what)
+  if tensor.is(value) then return resolve(value) end
+  check.that(type(value) == "number", what or "the argument", "a tensor", value)
+  return tensor.constant({}, tensor.arithmetic_type(value), value)
+end
+
+function tensor.float(value, what) return tensor.cast(tensor.of(value, what), "f32") end
+
+--- With u8 widened.
+function tensor.widened(value, what)
+  local x = tensor.of(value, what)
+  return x.dtype == "u8" and tensor.index(x) or x
+end
+
+function tensor.index(value, what)
+  local x = tensor.of(value, what or "the index")
+  check.that(x.dtype ~= "f32", what or "the index", "an integer tensor (an nnc.index field, or x:int())", x)
+  local index = tensor.cast(x, "i32")
+  index.field = x.field
+  return index
+end
+
+--- Has the guard reject a run in which `index` leaves 0..limit-1.
+function tensor.require_range(index, limit)
+  if tensor.trace then tensor.trace:check("index", index, limit) end
+end
+
+--- `value`, whose gradients by the `inputs` are the results of `rule(upstream, value)`.
+function tensor.with_gradient(value, inputs, rule)
+  if not tensor.trace then
+    return tensor.new(value.shape, "f32", { recipe = function() return tensor.with_gradient(value, inputs, rule) end })
+  end
+  local result = tensor.emit("custom", value.shape, "f32", { value, table.unpack(inputs) })
+  tensor.trace.rules[result.node] = function(upstream)
+    return rule(tensor.of_node(result.shape, "f32", upstream), result)
+  end
+  return result
+end
+
+local function apply_rule(node, upstream)
+  local nodes = {}
+  for k, gradient in ipairs { tensor.trace.rules[node](upstream) } do nodes[k] = resolve(gradient).node end
+  return nodes
+end
+
+--- The gradients of `output` by a list of tensors, with false for those that it does not depend on.
+function tensor.differentiate(output, by, upstream)
+  local nodes = {}
+  for k, x in ipairs(by) do nodes[k] = resolve(x).node end
+  local gradients = native.differentiate(resolve(output).node, upstream and resolve(upstream).node, nodes, apply_rule)
+  for k, x in ipairs(by) do gradients[k] = gradients[k] and tensor.of_node(x.shape, "f32", gradients[k]) end
+  return gradients
+end
+
+return tensor

@@ -1,0 +1,116 @@
+-- The tracing of one entry at one batch size: the variables' latest values, and what the guard must check.
+local check = require "nnc.check"
+local indexing = require "nnc.ops.indexing"
+local native = require "nnc.native"
+local shapes = require "nnc.shape"
+local tensor = require "nnc.tensor"
+
+local Trace = {}
+Trace.__index = Trace
+
+--- Starts a trace, which lasts until it is closed.
+function Trace.open(program, entry, rows)
+  if tensor.trace then check.fail("a program cannot be opened inside a traced function") end
+  tensor.trace = setmetatable({
+    inventory = program.inventory, guard = program.guard, entry = entry, rows = rows, training = entry.training,
+    values = {}, assignments = {}, replayed = {}, rules = {}, checks = {}, inputs = {},
+    added_losses = {}, lookups = {}, unchecked = {},
+    resumed_seed = math.random(0),
+  }, Trace)
+  math.randomseed(0) -- so that every trace of an entry gives the same graph
+  return tensor.trace
+end
+
+function Trace:__close()
+  tensor.trace = nil
+  math.randomseed(self.resumed_seed)
+end
+
+function Trace:value_of(x)
+  x = self.inventory:own(x)
+  self.values[x] = self.values[x] or tensor.emit("read", x.shape, x.dtype, {}, self.inventory:number_of(x))
+  return self.values[x]
+end
+
+--- With `rows`, a vector of distinct positions or -1, `value` replaces just those rows.
+function Trace:assign(x, value, rows)
+  x = self.inventory:own(x)
+  local whole = value
+  if rows then -- unless the entry uses the table again, nothing needs this
+    local count = x.shape[1]
+    local touched = indexing.add_rows(tensor.constant({ rows.shape[1], 1 }, "i32", 1), rows, count)
+    whole = touched:where(indexing.add_rows(value, rows, count), x)
+  end
+  local alone = rows and not self.assignments[x]
+  self.assignments[x] = alone and { value = value, rows = rows } or { value = tensor.resolve(whole) }
+  self.values[x] = whole:detach()
+end
+
+function Trace:check(kind, x, limit)
+  self.checks[#self.checks + 1] = { kind = kind, value = tensor.resolve(x), limit = limit }
+end
+
+local function suggest_field(known)
+  return native.operation("input", function(inputs, name)
+    if known[name] or type(name) ~= "string" or not native.nearest(name, check.names(inputs)) then return nil end
+    check.unknown("field", name, inputs)
+  end)
+end
+
+--- The table `b` of the entry's fields.
+function Trace:read_inputs()
+  local inputs = {}
+  for k, field in ipairs(self.entry.fields) do
+    local shape = check.limits(shapes.join({ self.rows }, field.shape))
+    local input = native.at(field.site, "the field " .. field.name, tensor.emit, "read", shape, field.dtype, {},
+      self.inventory:number_of(field))
+    input.field, inputs[field.name], self.inputs[k] = field, input, input
+  end
+  return setmetatable(inputs, { __index = suggest_field(self.inventory.fields) })
+end
+
+--- Whether an index only rearranges an input, whose own check covers it.
+local function is_covered(pending)
+  local field = pending.kind == "index" and pending.value.field
+  return field and field.classes and field.classes <= pending.limit and not field.ignore_index
+end
+
+local function check_input(input)
+  local ignored = input.field.ignore_index
+  native.check("index", (ignored and input:eq(ignored):where(0, input) or input).node, input.field.classes)
+end
+
+function Trace:emit_checks()
+  for _, input in ipairs(self.inputs) do
+    local field = input.field
+    if field.classes then native.at(field.site, "the field " .. field.name, check_input, input) end
+  end
+  for _, pending in ipairs(self.checks) do
+    if not is_covered(pending) then native.check(pending.kind, pending.value.node, pending.limit) end
+  end
+end
+
+local function check_output_name(self, name)
+  check.type(name, "the name of an output", "string")
+  if self.inventory.named[name] then check.fail("an output and a variable are both named '%s'", name) end
+end
+
+--- Ends the graph with the entry's results: nil, a tensor, or a table of named tensors.
+function Trace:finish(results)
+  if results ~= nil and not check.is_plain(results) then results = { output = results } end
+  for name, result in pairs(results or {}) do
+    check_output_name(self, name)
+    local output = tensor.widened(result, ("the output '%s'"):format(name))
+    check.limits(output.shape)
+    if output.dtype == "f32" and not self.unchecked[name] then self:check("finite", output) end
+    native.output(name, output.node)
+  end
+  for _, x in ipairs(self.inventory.list) do
+    local made = self.assignments[x]
+    if made then native.assign(self.inventory:number_of(x), made.value.node, made.rows and made.rows.node) end
+  end
+  if self.guard then self:emit_checks() end
+  native.finish()
+end
+
+return Trace
