@@ -16,6 +16,25 @@ typedef struct {
     const Node *culprit;
 } Blame;
 
+typedef struct {
+    Interpreter interpreter;
+    double *workspace;
+    Blame *blames;
+} Replay;
+
+static const double *values_of(const Replay *replay, const Node *node) {
+    return interpreter_values(&replay->interpreter, replay->workspace, node);
+}
+
+static bool overflows(const Replay *replay, const Node *node) {
+    for (int64_t i = 0; op_is_elementwise(node->op) && i < shape_elements(&node->shape); i++) {
+        bool fresh = isinf(values_of(replay, node)[i]);
+        for (int k = 0; k < node->arg_count; k++) fresh &= isfinite(values_of(replay, node->args[k])[i]);
+        if (fresh) return true;
+    }
+    return false;
+}
+
 static Fault own_fault(const Node *node, const double *values) {
     Fault fault = FAULT_NONE;
     for (int64_t i = shape_elements(&node->shape) - 1; i >= 0; i--) {
@@ -26,10 +45,11 @@ static Fault own_fault(const Node *node, const double *values) {
 }
 
 static void assign_blame(void *context, const Node *node, double *values) {
-    Blame *blames = context, worst = {0}, own = {own_fault(node, values), node};
+    const Replay *replay = context;
+    Blame *blames = replay->blames, worst = {0}, own = {own_fault(node, values), node};
     for (int k = 0; k < node_value_arity(node); k++)
         if (blames[node->args[k]->id].fault > worst.fault) worst = blames[node->args[k]->id];
-    if (own.fault == FAULT_INFINITY && worst.fault == FAULT_WRITTEN_INFINITY) own = worst;
+    if (own.fault == FAULT_INFINITY && worst.fault == FAULT_WRITTEN_INFINITY && !overflows(replay, node)) own = worst;
     else if (own.fault && worst.fault >= FAULT_INFINITY) own.culprit = worst.culprit;
     blames[node->id] = own;
 }
@@ -61,11 +81,11 @@ static void explain_value(const Graph *graph, const Node *value, const Blame *bl
          blames[culprit->id].fault == FAULT_NAN ? "NaN" : "an infinity");
 }
 
-static bool explain_size(const Interpreter *interpreter, const double *workspace, Error *explanation) {
+static bool explain_size(const Replay *replay, Error *explanation) {
     double largest = SUSPECT_GRADIENT;
     const Node *culprit = NULL;
-    EACH (check, interpreter->graph->checks) {
-        const double *values = interpreter_values(interpreter, workspace, check->value);
+    EACH (check, replay->interpreter.graph->checks) {
+        const double *values = values_of(replay, check->value);
         for (int64_t i = 0; check->kind == CHECK_GRADIENT && i < shape_elements(&check->value->shape); i++) {
             if (fabs(values[i]) <= largest) continue;
             largest = fabs(values[i]);
@@ -80,17 +100,16 @@ static bool explain_size(const Interpreter *interpreter, const double *workspace
 }
 
 /* A bad index comes first, because it may be why a value is bad. */
-static bool explain(const Interpreter *interpreter, const double *workspace, Error *explanation) {
-    const Graph *graph = interpreter->graph;
+static bool explain(const Replay *replay, Error *explanation) {
+    const Graph *graph = replay->interpreter.graph;
     EACH (check, graph->checks)
-        if (check->kind == CHECK_INDEX &&
-            explain_index(graph, check, interpreter_values(interpreter, workspace, check->value), explanation))
+        if (check->kind == CHECK_INDEX && explain_index(graph, check, values_of(replay, check->value), explanation))
             return true;
     const Check *earliest = NULL;
-    const Blame *blames = interpreter->context;
+    const Blame *blames = replay->blames;
     EACH (check, graph->checks)
         if (blames[check->value->id].fault && (!earliest || check->value->id < earliest->value->id)) earliest = check;
-    if (!earliest) return explain_size(interpreter, workspace, explanation);
+    if (!earliest) return explain_size(replay, explanation);
     explain_value(graph, earliest->value, blames, explanation);
     return true;
 }
@@ -103,13 +122,13 @@ bool graph_explain_rejection(const Graph *graph, void *const *variables, Error *
         (void **)arena_copy(&arena, (const void *)variables, (size_t)graph->program->variables.count * sizeof(void *));
     as_before[counter] = &runs_before;
 
-    Interpreter interpreter = interpreter_plan(&arena, graph);
-    interpreter.rounds = true;
-    interpreter.observe = assign_blame;
-    interpreter.context = NEW(&arena, Blame, graph->nodes.count);
-    double *workspace = NEW(&arena, double, interpreter.workspace_size);
-    interpreter_run(&interpreter, as_before, workspace);
-    bool explained = explain(&interpreter, workspace, explanation);
+    Replay replay = {.interpreter = interpreter_plan(&arena, graph), .blames = NEW(&arena, Blame, graph->nodes.count)};
+    replay.interpreter.rounds = true;
+    replay.interpreter.observe = assign_blame;
+    replay.interpreter.context = &replay;
+    replay.workspace = NEW(&arena, double, replay.interpreter.workspace_size);
+    interpreter_run(&replay.interpreter, as_before, replay.workspace);
+    bool explained = explain(&replay, explanation);
     arena_free(&arena);
     return explained;
 }
