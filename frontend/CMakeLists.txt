@@ -21,4 +21,3 @@ endforeach()
 add_executable(nnc ${commands})
 target_link_libraries(nnc PRIVATE nnc_frontend)
 set_target_properties(nnc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_options(nnc PRIVATE LINKER:--unresolved-symbols=ignore-all,--export-dynamic) # until frontend/script is whole

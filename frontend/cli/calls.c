@@ -10,7 +10,7 @@ Calls calls_of_first_entry(Arena *arena, const Build *build) {
             for (uint32_t call = job->first_call; call < job->first_call + job->call_count; call++)
                 PUSH(arena, calls, (Call){(int)call, (int)stage, (int)plan->calls[call].kernel, NULL});
     }
-    if (!build->schedules.count) return calls;
+    if (!build->schedules.count || !calls.count) return calls;
     Call *next = calls.items;
     EACH (stage, build->schedules.items[0]->stages)
         EACH (job, stage->jobs)

@@ -63,7 +63,7 @@ static bool predict(Task *task, Error *error) {
     if (options->weights) PUSH(&task->arena, task->inputs, options->weights);
     if (!rows_open_test(task, entry, &rows, error) || !task_check_output(task, options->out, error)) return false;
     rows_request(task, &rows);
-    PredictionsRequest request;
+    PredictionsRequest request = {0};
     if (!task_start(task, error) || !describe_outputs(task, &rows, &request, error)) return false;
     task_warn_if_untrained(task);
     Predictions *predictions = predictions_open(&request, error);

@@ -85,7 +85,7 @@ bool rows_open(Task *task, const Entry *entry, const Entry *other, DataFiles fil
 }
 
 bool rows_open_test(Task *task, const Entry *entry, Rows *rows, Error *error) {
-    DataFiles files;
+    DataFiles files = {0};
     return choose_files(task, "data", task->options->data, task->definition->test, &files, error) &&
            rows_open(task, entry, NULL, files, rows, error);
 }
@@ -98,7 +98,7 @@ bool rows_open_samples(Task *task, const Entry *entry, Rows *rows, Error *error)
         rows->batch = rows->range.count = options->batch == UNSET ? entry->batch : (int)options->batch;
         return true;
     }
-    DataFiles files;
+    DataFiles files = {0};
     return choose_files(task, "data", options->data, task->definition->train, &files, error) &&
            rows_open(task, entry, NULL, files, rows, error);
 }

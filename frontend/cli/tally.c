@@ -58,8 +58,8 @@ void tally_add(Tally *tally, const nnc_scalar *scalars, int count, int rows) {
 nnc_status tally_rows(Tally *tally, const Rows *rows, const Instance *instance, Error *error) {
     tally_clear(tally);
     for (int index = 0; index < rows_batch_count(rows); index++) {
-        const nnc_scalar *scalars;
-        int count, size = rows_batch(rows, index).count;
+        const nnc_scalar *scalars = NULL;
+        int count = 0, size = rows_batch(rows, index).count;
         if (!rows_feed(rows, instance, NULL, index, error)) return NNC_DEVICE;
         nnc_status status = nnc_start(instance->model, rows->entry->name, size);
         if (status == NNC_OK) status = nnc_collect(instance->model, &scalars, &count);

@@ -111,7 +111,7 @@ bool report_finish(Training *training, Error *error) {
     if (training->log && (fflush(training->log) != 0 || ferror(training->log)))
         return fail(error, "cannot write %s: %s", options->log, strerror(errno));
     return !options->plot ||
-           plot_write(options->plot, options->file, training->batches ? "epoch" : "step", training->curves, error);
+           plot_write(options->plot, basename(options->file), training->batches ? "epoch" : "step", training->curves, error);
 }
 
 void report_free(Training *training) {

@@ -1,0 +1,7 @@
+nnc_add_suite(cli nnc_frontend)
+target_sources(test_cli PRIVATE ../data/files.c)
+add_dependencies(test_cli nnc)
+
+add_test(NAME docs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/follow_docs --build ${PROJECT_BINARY_DIR}
+                           --sanitize=${NNC_SANITIZE} README.md docs/tutorial.md docs/cli.md
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
