@@ -8,7 +8,7 @@ Calls calls_of_first_entry(Arena *arena, const Build *build) {
         const nnc_plan_job *jobs = plan->jobs + planned->first_job;
         for (const nnc_plan_job *job = jobs; job < jobs + planned->job_count; job++)
             for (uint32_t call = job->first_call; call < job->first_call + job->call_count; call++)
-                PUSH(arena, calls, (Call){(int)call, (int)stage, (int)plan->calls[call].kernel, NULL});
+                PUSH(arena, calls, (Call){(int)call, (int)stage + 1, (int)plan->calls[call].kernel, NULL});
     }
     if (!build->schedules.count || !calls.count) return calls;
     Call *next = calls.items;

@@ -7,7 +7,7 @@
 
 typedef struct {
     int number;           /* among the plan's calls */
-    int stage;            /* from 0, within the entry */
+    int stage;            /* from 1, within the entry */
     int function;         /* among the build's functions */
     const Kernel *kernel; /* NULL in the reference interpreter */
 } Call;

@@ -27,7 +27,7 @@ Test(tools, the_drawing_has_a_cluster_for_each_kernel) {
     json_t *summary = parsed(succeeds("inspect offset.lua -D 'name=a\"b\\' --json --dot graph.dot").out);
     const char *drawing = contents_of("graph.dot").data;
     cr_expect_eq(count_text(drawing, "subgraph cluster"), number_at(summary, "kernels"));
-    expect_text(drawing, "label=\"a\\\"b\\\\\\n");
+    expect_text(drawing, "label=\"a\\\"b\\\\ [");
 }
 
 Test(tools, a_model_too_large_for_memory_is_described_but_not_opened) {

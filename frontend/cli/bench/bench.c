@@ -40,6 +40,11 @@ static int compare_seconds(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
+double median_of(double *seconds, int count) {
+    qsort(seconds, count, sizeof *seconds, compare_seconds);
+    return seconds[count / 2];
+}
+
 /* The median of several rounds. Finding how many steps fill a round also warms the machine up. */
 static bool time_step(Bench *bench, Error *error) {
     double seconds[ROUNDS] = {0};
@@ -50,8 +55,7 @@ static bool time_step(Bench *bench, Error *error) {
     int64_t count = max_of(1, (int64_t)(round_seconds / seconds[0]));
     for (int round = 0; round < ROUNDS; round++)
         if (!time_steps(bench, count, &seconds[round], error)) return false;
-    qsort(seconds, ROUNDS, sizeof *seconds, compare_seconds);
-    bench->step_seconds = seconds[ROUNDS / 2];
+    bench->step_seconds = median_of(seconds, ROUNDS);
     return true;
 }
 

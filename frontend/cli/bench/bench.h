@@ -21,10 +21,13 @@ typedef struct {
 /* Makes `count` steps. Unless `call_seconds` is NULL, it adds up the time in each of the plan's calls. */
 bool bench_steps(Bench *bench, int64_t count, double *call_seconds, Error *error);
 
+/* It sorts them. */
+double median_of(double *seconds, int count);
+
 /* Times each kernel. Prints a table, or else adds to `result` if that is not NULL. */
 bool bench_profile(Bench *bench, json_t *result, Error *error);
 
-/* The FLOP/s that this many threads reach together, on multiply-adds that touch no memory. */
+/* The FLOP/s that the threads reach together, on multiply-adds that touch no memory. */
 bool measure_ceiling(const Target *target, const InstanceOptions *options, double *flops, Error *error);
 
 #endif

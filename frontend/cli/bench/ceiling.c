@@ -1,13 +1,13 @@
 /* The multiply-add ceiling, from a kernel that goes through the same code generator as a model's. */
 #include "frontend/cli/bench/bench.h"
 #include "frontend/machine.h"
+#include "ir/support/integers.h"
 
-#include <math.h>
 #include <pthread.h>
 #include <string.h>
 
 /* Enough independent chains to hide the latency, and few enough for any target's registers. */
-enum { CHAINS = 12, TURNS = 10000000, TRIES = 5, WIDEST_VECTOR = 16 };
+enum { CHAINS = 12, TURNS = 100000, TRIES = 501, WIDEST_VECTOR = 16 };
 
 static LoopFunction *chains_function(Arena *arena, const Target *target) {
     LoopFunction *f = loop_function(arena, target, "ceiling");
@@ -25,21 +25,40 @@ static LoopFunction *chains_function(Arena *arena, const Target *target) {
     return f;
 }
 
-static void *run_chains(void *build) {
+typedef struct {
+    pthread_t thread;
+    nnc_kernel *kernel;
+    double seconds;
+} Runner;
+
+/* The median of many short runs leaves out those that another process interrupted. */
+static void *time_chains(void *context) {
+    Runner *runner = context;
     _Alignas(NNC_ALIGNMENT) float values[(CHAINS + 1) * WIDEST_VECTOR];
     for (size_t i = 0; i < sizeof values / sizeof *values; i++) values[i] = 0.5F;
-    ((const Build *)build)->plan.kernels[0]((char *)values, NULL, (const uint64_t[]){0}, 0);
+    double seconds[TRIES];
+    for (int i = 0; i < TRIES; i++) {
+        double start = nnc_seconds();
+        runner->kernel((char *)values, NULL, (const uint64_t[]){0}, 0);
+        seconds[i] = nnc_seconds() - start;
+    }
+    runner->seconds = median_of(seconds, TRIES);
     return NULL;
 }
 
-static bool time_chains(Build *build, int threads, double *seconds, Error *error) {
-    pthread_t others[MOST_THREADS];
-    double start = nnc_seconds();
+static bool run_together(const Build *build, int threads, double *flops, Error *error) {
+    Runner runners[MOST_THREADS];
     int started = 0, failure = 0;
-    while (started < threads - 1 && !(failure = pthread_create(&others[started], NULL, run_chains, build))) started++;
-    run_chains(build);
-    for (int i = 0; i < started; i++) pthread_join(others[i], NULL);
-    *seconds = nnc_seconds() - start;
+    for (; started < threads; started++) {
+        runners[started].kernel = build->plan.kernels[0];
+        failure = pthread_create(&runners[started].thread, NULL, time_chains, &runners[started]);
+        if (failure) break;
+    }
+    *flops = 0;
+    for (int i = 0; i < started; i++) {
+        pthread_join(runners[i].thread, NULL);
+        *flops += 2.0 * build->target.lanes * CHAINS * TURNS / runners[i].seconds;
+    }
     return !failure || fail(error, "cannot start a thread: %s", strerror(failure));
 }
 
@@ -48,13 +67,7 @@ bool measure_ceiling(const Target *target, const InstanceOptions *options, doubl
     Build build = {.target = *target};
     PUSH(&arena, build.functions, chains_function(&arena, target));
     NativeCode *code = native_load(&build, options->use_cache, error);
-    bool measured = code != NULL;
-    double least = INFINITY, seconds;
-    for (int i = 0; measured && i < TRIES; i++) {
-        measured = time_chains(&build, options->threads, &seconds, error);
-        least = fmin(least, seconds);
-    }
-    *flops = 2.0 * target->lanes * CHAINS * TURNS * options->threads / least;
+    bool measured = code && run_together(&build, (int)min_of(options->threads, usable_cores()), flops, error);
     native_unload(code);
     arena_free(&arena);
     return measured;

@@ -38,7 +38,7 @@ static bool measure(Bench *bench, Profile *profile, Error *error) {
     if (profile->timings.count) qsort(profile->timings.items, profile->timings.count, sizeof(Timing), compare_timings);
     if (instance->options.device.backend != BACKEND_CPU) return true;
     if (!measure_ceiling(&instance->build->target, &instance->options, &profile->ceiling, error)) return false;
-    profile->thread_ceiling = profile->ceiling / instance->options.threads;
+    profile->thread_ceiling = profile->ceiling / (double)min_of(instance->options.threads, usable_cores());
     return true;
 }
 
@@ -59,7 +59,7 @@ static void print_timing(const Bench *bench, const Profile *profile, const Timin
     printf(rate > 0 ? " %8.1f" : "         ", rate / 1e9);
     if (rate > 0 && profile->ceiling > 0) printf(" %6.0f%%", 100 * rate / profile->thread_ceiling);
     else printf(" %7s", "");
-    printf(" %5d  k%-4d %s %s\n", timing->call->stage, kernel->id, kernel_title(&bench->task->arena, kernel),
+    printf(" %5d  %s %s\n", timing->call->stage, kernel_title(&bench->task->arena, kernel),
            shape_text(&kernel->loops, loops));
 }
 
@@ -84,7 +84,7 @@ static void add_profile(const Bench *bench, const Profile *profile, json_t *resu
     json_t *timings = json_array();
     EACH (timing, profile->timings) {
         const Call *call = timing->call;
-        json_array_append_new(timings, json_pack("{si ss si sf sf}", "kernel", call->kernel->id, "title",
+        json_array_append_new(timings, json_pack("{ss si sf sf}", "kernel",
                                                  kernel_title(&bench->task->arena, call->kernel), "stage", call->stage,
                                                  "time_s", timing->seconds, "flops", timed_flops(bench, call)));
     }

@@ -110,8 +110,8 @@ bool report_finish(Training *training, Error *error) {
     const Options *options = training->options;
     if (training->log && (fflush(training->log) != 0 || ferror(training->log)))
         return fail(error, "cannot write %s: %s", options->log, strerror(errno));
-    return !options->plot ||
-           plot_write(options->plot, basename(options->file), training->batches ? "epoch" : "step", training->curves, error);
+    return !options->plot || plot_write(options->plot, basename(options->file), training->batches ? "epoch" : "step",
+                                        training->curves, error);
 }
 
 void report_free(Training *training) {
