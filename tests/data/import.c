@@ -9,6 +9,7 @@
 DATA_SUITE(import);
 
 #define NNC "'" NNC_BINARY_DIR "/nnc' "
+#define EXAMPLE "'" NNC_SOURCE_DIR "/examples/fann.lua' --threads 1 --no-cache "
 
 enum { ROWS = 20, INPUTS = 5, OUTPUTS = 3 };
 
@@ -62,6 +63,35 @@ Test(import, sparse) {
     struct fann *net = randomized(fann_create_sparse(0.4F, 4, INPUTS, 12, 9, OUTPUTS));
     fann_set_activation_function_hidden(net, FANN_ELLIOT_SYMMETRIC);
     expect_fann_run(net, 2);
+}
+
+Test(import, training_adds_no_connection) {
+    struct fann *net = randomized(fann_create_sparse(0.5F, 2, 4, 2));
+    cr_assert_eq(fann_save(net, "saved.net"), 0);
+    fann_destroy(net);
+    put_text("rows.data", "2 4 2\n1 2 3 4\n0 1\n-1 2 -2 1\n1 0\n");
+    cr_assert_eq(system(NNC "import saved.net -o . && " NNC "train model.lua --weights weights.safetensors "
+                            "--data rows.data --batch all --out trained.safetensors --threads 1 --no-cache"),
+                 0);
+    const Field weight[] = {{.name = "layers.0.linear.weight", .dtype = DTYPE_F32, .shape = {1, {4}}}};
+    float before[8], after[8];
+    dataset_slice(opened((DataRequest){FIELDS(weight)}, "weights.safetensors"), 0, (RowRange){0, 2}, before);
+    dataset_slice(opened((DataRequest){FIELDS(weight)}, "trained.safetensors"), 0, (RowRange){0, 2}, after);
+    int absent = 0;
+    for (int i = 0; i < 8; i++) {
+        cr_expect_eq(before[i] == 0, after[i] == before[i]);
+        absent += before[i] == 0;
+    }
+    cr_expect(absent > 0 && absent < 8);
+}
+
+Test(import, the_example_learns_which_mushrooms_are_edible) {
+    cr_assert_eq(system(NNC "train " EXAMPLE "--epochs 40 -D test=no --out w.safetensors >log && " NNC "eval " EXAMPLE
+                            "--weights w.safetensors --json >result"),
+                 0);
+    const char *accuracy = strstr(contents_of("result").data, "accuracy\":");
+    cr_assert(accuracy);
+    cr_expect_gt(strtod(strchr(accuracy, ':') + 1, NULL), 0.99);
 }
 
 Test(import, sums_are_bounded_as_in_fann_run) {
