@@ -9,7 +9,8 @@ enum { MANY_ELEMENTS = 1 << 16, MANY_TIMES = 100 };
 typedef struct {
     bool stored;   /* something other than an update needs it */
     bool inferred; /* its bound follows from its operands */
-    bool wanted, measured;
+    bool wanted;   /* its bound is */
+    bool measured; /* as the operand of a reduction whose bound is wanted */
 } Facts;
 
 /* The part of a tensor that a map reads, without repeats where that is easy. */
@@ -45,19 +46,19 @@ static bool is_linear(Op op) {
            op == OP_CONCAT;
 }
 
+static bool is_broadcast(const Node *node) {
+    return node->op == OP_VIEW && shape_elements(&node->args[0]->shape) < shape_elements(&node->shape);
+}
+
 static void find_stored(const Graph *graph, const int *uses, Facts *facts) {
     EACH (output, graph->outputs) facts[output->value->id].stored = true;
     EACH (check, graph->checks) facts[check->value->id].stored |= check->kind != CHECK_GRADIENT;
     for (int id = graph->nodes.count - 1; id >= 0; id--) {
         const Node *node = graph->nodes.items[id];
-        bool fuses = op_is_elementwise(node->op) || is_linear(node->op);
+        bool fuses = op_is_elementwise(node->op) || (is_linear(node->op) && !is_broadcast(node));
         for (int k = 0; uses[id] && k < node_value_arity(node); k++)
             facts[node->args[k]->id].stored |= !fuses || facts[id].stored;
     }
-}
-
-static bool is_broadcast(const Node *node) {
-    return node->op == OP_VIEW && shape_elements(&node->args[0]->shape) < shape_elements(&node->shape);
 }
 
 /* True of a convolution's weight gradient, which is cheaper to store than its operands are to read again. */
@@ -89,19 +90,21 @@ static void choose_inferred(const Graph *graph, int count, Facts *facts) {
     }
 }
 
-static Node *reduction_bound(Graph *graph, const Node *node) {
+static Node *reduction_bound(Graph *graph, const Node *node, const Facts *facts) {
     double terms = 1;
     for (int a = node->shape.rank; a < node->loops.rank; a++) terms *= node->loops.dims[a];
     Node *bound = graph_constant(graph, DTYPE_F32, &(Shape){0}, terms);
     for (int k = 0; k < node->arg_count; k++) {
-        Node *operand = elements_read(graph, node->args[k], &node->maps[k], &node->loops);
+        Node *operand = node->args[k];
+        if (!facts[source_of(operand)->id].measured)
+            operand = elements_read(graph, operand, &node->maps[k], &node->loops);
         bound = graph_binary(graph, OP_MUL, graph_magnitude(graph, operand), bound);
     }
     return bound;
 }
 
-static Node *infer_bound(Graph *graph, const Node *node, Node *const *bounds) {
-    if (op_is_reduction(node->op)) return reduction_bound(graph, node);
+static Node *infer_bound(Graph *graph, const Node *node, const Facts *facts, Node *const *bounds) {
+    if (op_is_reduction(node->op)) return reduction_bound(graph, node, facts);
     Op combine = node->op == OP_SUB ? OP_ADD : node->op == OP_CONCAT ? OP_MAXIMUM : node->op;
     Node *bound = bounds[node->args[0]->id];
     for (int k = 1; k < node->arg_count; k++) bound = graph_binary(graph, combine, bound, bounds[node->args[k]->id]);
@@ -119,7 +122,7 @@ Node **graph_bound_gradients(Graph *graph, Arena *scratch) {
     for (int id = 0; id < count; id++) {
         Node *node = graph->nodes.items[id];
         if (facts[id].wanted)
-            bounds[id] = facts[id].inferred ? infer_bound(graph, node, bounds) : graph_magnitude(graph, node);
+            bounds[id] = facts[id].inferred ? infer_bound(graph, node, facts, bounds) : graph_magnitude(graph, node);
     }
     return bounds;
 }

@@ -58,7 +58,7 @@ static void note_node(Simplifier *s, const Node *node) {
     Knowledge *known = known_of(s, node);
     if (op_is_reduction(node->op)) known->producer = node;
     if (node->op == OP_CONCAT) note_concat(s, node);
-    for (int k = 0; k < node->arg_count && (op_is_elementwise(node->op) || node->op == OP_MERGE); k++) {
+    for (int k = 0; k < node->arg_count; k++) {
         const Node *producer = known_of(s, node->args[k])->producer;
         if (producer && (!known->producer || producer->id > known->producer->id)) known->producer = producer;
     }
@@ -73,26 +73,45 @@ Node *simplify(Simplifier *s, Node *node) {
     return simple;
 }
 
-/* Each round needs the counts of uses that the one before has settled. */
-typedef enum { ROUND_SHARE, ROUND_REORDER, ROUND_STACK, ROUND_COUNT } Round;
-
-static Node *rebuild_node(Simplifier *s, const Node *old, Round round, const bool *inner_sums) {
-    if (old->op == OP_DETACH || old->op == OP_CUSTOM) return s->rewrite.images[old->args[0]->id];
+static void rebuild(Simplifier *s, const Node *old, Node *image) {
     s->graph->origin = old->origin;
-    Node *image = round == ROUND_REORDER ? reorder_reduction(s, old)
-                  : round == ROUND_STACK ? stack_reductions(s, old, inner_sums)
-                                         : NULL;
-    return image ? image : simplify(s, rewrite_copy(&s->rewrite, old));
+    if (old->op == OP_DETACH || old->op == OP_CUSTOM) image = s->rewrite.images[old->args[0]->id];
+    s->rewrite.images[old->id] = image ? image : simplify(s, rewrite_copy(&s->rewrite, old));
 }
 
-static Graph *run_round(const Graph *graph, Round round, Arena *arena) {
+static void share_nodes(Simplifier *s) {
+    EACH (old, s->rewrite.from->nodes)
+        if (s->rewrite.uses[(*old)->id]) rebuild(s, *old, NULL);
+}
+
+static void reorder_reductions(Simplifier *s) {
+    EACH (old, s->rewrite.from->nodes)
+        if (s->rewrite.uses[(*old)->id]) rebuild(s, *old, reorder_reduction(s, *old));
+}
+
+/* Stacks wait until the end, because a concatenation that the graph makes later may already hold their operands. */
+static void stack_reductions(Simplifier *s) {
+    Stacking **stackings = find_stackings(s);
+    NodeList waiting = {0};
+    s->last_round = true;
+    EACH (old, s->rewrite.from->nodes) {
+        if (!s->rewrite.uses[(*old)->id]) continue;
+        bool waits = stackings[(*old)->id];
+        for (int k = 0; k < (*old)->arg_count; k++) waits |= !s->rewrite.images[(*old)->args[k]->id];
+        if (waits) PUSH(s->scratch, waiting, *old);
+        else rebuild(s, *old, NULL);
+    }
+    EACH (old, waiting) rebuild(s, *old, stackings[(*old)->id] ? stack_terms(s, stackings[(*old)->id]) : NULL);
+}
+
+/* Each needs the counts of uses that the one before has settled. */
+static void (*const ROUNDS[])(Simplifier *s) = {share_nodes, reorder_reductions, stack_reductions};
+
+static Graph *run_round(const Graph *graph, size_t round, Arena *arena) {
     Arena scratch = {0};
     Simplifier s = {.rewrite = rewrite_begin(graph, arena, &scratch), .scratch = &scratch};
     s.graph = s.rewrite.to;
-    s.last_round = round == ROUND_COUNT - 1;
-    const bool *inner_sums = find_inner_sums(&s);
-    for (int id = 0; id < graph->nodes.count; id++)
-        if (s.rewrite.uses[id]) s.rewrite.images[id] = rebuild_node(&s, graph->nodes.items[id], round, inner_sums);
+    ROUNDS[round](&s);
     Graph *simpler = rewrite_end(&s.rewrite);
     arena_free(&scratch);
     return simpler;
@@ -119,7 +138,7 @@ static Graph *copy_live_nodes(const Graph *graph, Arena *arena, Arena *scratch) 
 Graph *graph_simplify(const Graph *graph) {
     Arena arenas[2] = {{0}};
     Graph *simpler = NULL;
-    for (Round round = 0; round < ROUND_COUNT; round++) {
+    for (size_t round = 0; round < sizeof ROUNDS / sizeof *ROUNDS; round++) {
         arena_free(&arenas[round % 2]);
         simpler = run_round(simpler ? simpler : graph, round, &arenas[round % 2]);
     }

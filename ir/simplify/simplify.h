@@ -7,7 +7,7 @@
 
 /* What is known of a simple node. */
 typedef struct {
-    const Node *producer; /* the latest reduction that it could be the epilogue of, merges aside */
+    const Node *producer; /* the latest reduction that it depends on */
     const Node *concat;   /* the first that has it, or a reordering of it, as a piece */
     int piece;
     const int *starts; /* of a concatenation's pieces, with its length last */
@@ -47,10 +47,13 @@ Node *simplify_concat(Simplifier *s, Node *node);
 /* Fills in what is known of a new concatenation and its pieces. */
 void note_concat(Simplifier *s, const Node *concat);
 
-/* Rules that need to know how often a node of the old graph is used. They give its image, or NULL. */
+/* The image of an old view that reorders a reduction with no other use: that reduction, reordered. Otherwise NULL. */
 Node *reorder_reduction(Simplifier *s, const Node *old);
-Node *stack_reductions(Simplifier *s, const Node *old, const bool *inner_sums);
-/* For each node of the old graph, whether it is an addition that only another addition uses. */
-bool *find_inner_sums(const Simplifier *s);
+
+/* For each node of the old graph, NULL unless it is a sum with terms that can be stacked. */
+typedef struct Stacking Stacking;
+Stacking **find_stackings(const Simplifier *s);
+/* The image of such a sum. */
+Node *stack_terms(Simplifier *s, const Stacking *stacking);
 
 #endif

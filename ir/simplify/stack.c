@@ -19,7 +19,13 @@ typedef struct {
     NodeList members;
 } Group;
 
-bool *find_inner_sums(const Simplifier *s) {
+struct Stacking {
+    LIST(Group) groups;
+    NodeList others;
+};
+
+/* The additions that only another addition uses. */
+static bool *find_inner_sums(const Simplifier *s) {
     const Rewrite *rewrite = &s->rewrite;
     bool *inner = NEW(s->scratch, bool, rewrite->from->nodes.count);
     EACH (node, rewrite->from->nodes)
@@ -69,6 +75,51 @@ static int compare_members(const void *left, const void *right) {
     return oldest_operand(a) != oldest_operand(b) ? oldest_operand(a) - oldest_operand(b) : b->id - a->id;
 }
 
+static bool can_stack(const Group *group) {
+    int count = group->members.count;
+    for (int k = 0; k < 2; k++)
+        if (shape_elements(&group->pattern.boxes[k]) > MAX_ELEMENTS / count) return false;
+    return count >= FEWEST_STACKED;
+}
+
+static Stacking *group_terms(const Simplifier *s, NodeList terms) {
+    Arena arena = {0};
+    Table numbers = {0};
+    Stacking all = {0}, chosen = {0};
+    EACH (term, terms) {
+        Group group = {0};
+        if (!find_pattern(s, *term, &group.pattern)) {
+            PUSH(s->scratch, chosen.others, *term);
+            continue;
+        }
+        int *number = table_at(&arena, &numbers, &group.pattern, sizeof group.pattern);
+        if (*number < 0) *number = PUSH(&arena, all.groups, group);
+        PUSH(s->scratch, all.groups.items[*number].members, *term);
+    }
+    EACH (group, all.groups) {
+        qsort((void *)group->members.items, (size_t)group->members.count, sizeof(Node *), compare_members);
+        if (can_stack(group)) {
+            PUSH(s->scratch, chosen.groups, *group);
+        } else {
+            EACH (member, group->members) PUSH(s->scratch, chosen.others, *member);
+        }
+    }
+    arena_free(&arena);
+    return chosen.groups.count ? arena_copy(s->scratch, &chosen, sizeof chosen) : NULL;
+}
+
+Stacking **find_stackings(const Simplifier *s) {
+    const bool *inner_sums = find_inner_sums(s);
+    Stacking **stackings = NEW(s->scratch, Stacking *, s->rewrite.from->nodes.count);
+    EACH (node, s->rewrite.from->nodes) {
+        int id = (*node)->id;
+        if ((*node)->op != OP_ADD || !s->rewrite.uses[id] || inner_sums[id]) continue;
+        NodeList terms = list_terms(s, *node, inner_sums);
+        if (terms.count >= FEWEST_STACKED) stackings[id] = group_terms(s, terms);
+    }
+    return stackings;
+}
+
 static Node *stack_operands(Simplifier *s, const Group *group, int k) {
     Shape shape = shape_insert(&group->pattern.boxes[k], 0, 1), box;
     NodeList pieces = {0};
@@ -87,8 +138,7 @@ static Node *stack_operands(Simplifier *s, const Group *group, int k) {
     return simplify(s, graph_concat(s->graph, pieces.items, pieces.count, 0));
 }
 
-static Node *stack_group(Simplifier *s, Group *group) {
-    qsort((void *)group->members.items, (size_t)group->members.count, sizeof(Node *), compare_members);
+static Node *stack_group(Simplifier *s, const Group *group) {
     const Node *model = group->members.items[0];
     s->graph->origin = model->origin;
     int rank = model->shape.rank;
@@ -107,44 +157,10 @@ static Node *stack_group(Simplifier *s, Group *group) {
                                            : graph_contract(s->graph, stacks[0], stacks[1], &loops, rank, maps));
 }
 
-static bool can_stack(const Group *group) {
-    int count = group->members.count;
-    for (int k = 0; k < 2; k++)
-        if (shape_elements(&group->pattern.boxes[k]) > MAX_ELEMENTS / count) return false;
-    return count >= FEWEST_STACKED;
-}
-
-static Node *add_term(Simplifier *s, Node *sum, Node *term) { return sum ? simple_binary(s, OP_ADD, sum, term) : term; }
-
-static Node *add_images(Simplifier *s, Node *sum, NodeList terms) {
-    EACH (term, terms) sum = add_term(s, sum, s->rewrite.images[(*term)->id]);
-    return sum;
-}
-
-Node *stack_reductions(Simplifier *s, const Node *old, const bool *inner_sums) {
-    if (old->op != OP_ADD || inner_sums[old->id]) return NULL;
-    NodeList terms = list_terms(s, old, inner_sums), others = {0};
-    if (terms.count < FEWEST_STACKED) return NULL;
-
-    Arena arena = {0};
-    Table numbers = {0};
-    LIST(Group) groups = {0};
-    EACH (term, terms) {
-        Group group = {0};
-        if (!find_pattern(s, *term, &group.pattern)) {
-            PUSH(&arena, others, *term);
-            continue;
-        }
-        int *number = table_at(&arena, &numbers, &group.pattern, sizeof group.pattern);
-        if (*number < 0) *number = PUSH(&arena, groups, group);
-        PUSH(&arena, groups.items[*number].members, *term);
-    }
-    Node *sum = NULL;
-    EACH (group, groups)
-        if (can_stack(group)) sum = add_term(s, sum, stack_group(s, group));
-        else
-            EACH (member, group->members) PUSH(&arena, others, *member);
-    if (sum) sum = add_images(s, sum, others);
-    arena_free(&arena);
+Node *stack_terms(Simplifier *s, const Stacking *stacking) {
+    Node *sum = stack_group(s, &stacking->groups.items[0]);
+    for (int i = 1; i < stacking->groups.count; i++)
+        sum = simple_binary(s, OP_ADD, sum, stack_group(s, &stacking->groups.items[i]));
+    EACH (term, stacking->others) sum = simple_binary(s, OP_ADD, sum, s->rewrite.images[(*term)->id]);
     return sum;
 }
