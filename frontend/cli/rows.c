@@ -60,11 +60,13 @@ static DataRequest *request_data(Task *task, const Entry *entry, const Entry *ot
     return arena_copy(&task->arena, &request, sizeof request);
 }
 
-Rows rows_part(const Task *task, const Rows *rows, const Entry *entry, RowRange range) {
+Rows rows_part(Task *task, const Rows *rows, const Entry *entry, RowRange range) {
     int64_t batch = task->options->batch;
     if (batch == UNSET) batch = entry->batch;
     if (batch == BATCH_ALL) batch = range.count;
-    return (Rows){entry, rows->dataset, rows->request, range, (int)batch};
+    size_t bytes = 0;
+    EACH (field, entry->fields) bytes = max_of(bytes, field_bytes(field, (int)min_of(batch, range.count)));
+    return (Rows){entry, rows->dataset, rows->request, range, (int)batch, arena_alloc(&task->arena, bytes)};
 }
 
 bool rows_open(Task *task, const Entry *entry, const Entry *other, DataFiles files, Rows *rows, Error *error) {
@@ -147,14 +149,15 @@ bool rows_write_sample(const Rows *rows, const Instance *instance, void *const *
     return true;
 }
 
+/* Gathering straight into nnc_buffer is slower: other threads' caches hold those lines, and nnc_write avoids them. */
 bool rows_feed(const Rows *rows, const Instance *instance, const int *order, int index, Error *error) {
-    RowRange batch = rows_batch(rows, index);
+    RowRange batch = rows_batch(rows, index), in_file = {rows->range.first + batch.first, batch.count};
     EACH (field, rows->entry->fields) {
-        void *input;
-        if (!instance_ok(instance, nnc_buffer(instance->model, field->name, &input), error)) return false;
         int number = number_in_data(rows, field);
-        if (order) dataset_gather(rows->dataset, number, order + batch.first, batch.count, input);
-        else dataset_slice(rows->dataset, number, (RowRange){rows->range.first + batch.first, batch.count}, input);
+        if (order) dataset_gather(rows->dataset, number, order + batch.first, batch.count, rows->staging);
+        else dataset_slice(rows->dataset, number, in_file, rows->staging);
+        nnc_status status = nnc_write(instance->model, field->name, rows->staging, field_bytes(field, batch.count));
+        if (!instance_ok(instance, status, error)) return false;
     }
     return true;
 }

@@ -10,6 +10,7 @@ typedef struct {
     const DataRequest *request;
     RowRange range;
     int batch;
+    void *staging; /* room for a batch of any one field */
 } Rows;
 
 /* The files that a flag names, or else the script's. */
@@ -22,7 +23,7 @@ bool rows_open_test(Task *task, const Entry *entry, Rows *rows, Error *error);
 /* For a command that needs no data: it is opened only for --data or --batch all. */
 bool rows_open_samples(Task *task, const Entry *entry, Rows *rows, Error *error);
 /* A part of the same data, for another entry. */
-Rows rows_part(const Task *task, const Rows *rows, const Entry *entry, RowRange range);
+Rows rows_part(Task *task, const Rows *rows, const Entry *entry, RowRange range);
 
 int rows_batch_count(const Rows *rows);
 /* Batch `index`, counted from the start of the range. */

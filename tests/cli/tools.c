@@ -45,6 +45,16 @@ Test(tools, check_passes_a_sound_model) {
     cr_expect_eq(count_text(verdicts, "against finite differences"), 1);
 }
 
+/* The CPU flushes denormals to zero, and the interpreter does not. */
+Test(tools, check_sees_a_result_that_differs) {
+    put_text("tiny.lua", "local nnc = require 'nnc'\n"
+                         "return nnc.program { net = nnc.nn.Module {}, entries = { scale = { run = function()\n"
+                         "  local small, large = nnc.setting('small', 1e-20), nnc.setting('large', 1e38)\n"
+                         "  return { product = small * small * large }\n"
+                         "end } } }\n");
+    expect_text(fails("check tiny.lua", "1 of 2 checks failed").out, "FAIL scale: 1 tensor against the interpreter");
+}
+
 Test(tools, check_fails_what_it_cannot_run) {
     put_text("bad.csv", "a\n-1\n");
     expect_text(fails("check offset.lua --data bad.csv --entry train", "1 of 1 checks failed").out, "sqrt at offset.lua:10");

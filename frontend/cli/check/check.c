@@ -7,6 +7,7 @@
 
 /* Each finite difference takes runs of the interpreter, so gradients are checked on few rows and elements. */
 enum { GRADIENT_ROWS = 3, GRADIENT_SAMPLES = 4 };
+enum { MOST_RUNS = 16 };
 
 typedef struct {
     Task *task;
@@ -52,20 +53,37 @@ static void check_gradients(Checker *checker, const Rows *rows, const Snapshot *
     if (report.compared || report.skipped) print_gradients(checker, graph, &report);
 }
 
-static bool check_run(Checker *checker, const Rows *rows, const Snapshot *before, Error *error) {
+static void print_rejection(Checker *checker, const Rows *rows, const Graph *graph) {
+    Error cause;
+    explain_rejection(checker->task->instance, graph->entry, graph->rows, 0, &cause);
+    print_verdict(checker, false, graph->entry);
+    printf("rejected%s: %s\n", graph->rows && !rows->dataset ? " on random rows, which --data replaces" : "",
+           cause.message);
+}
+
+static bool wants_another_run(const Graph *graph, const Agreement *agreement, int runs) {
+    if (runs < (graph->assignments.count && graph->rows ? 2 : 1)) return true;
+    return agreement->assigns_parameters && !agreement->moved_parameters && runs < MOST_RUNS;
+}
+
+/* A second run starts from moments that are not zero, and accumulation may take more before it updates. */
+static bool check_runs(Checker *checker, const Rows *rows, Snapshot *before, Error *error) {
     const Instance *instance = checker->task->instance;
     const Graph *graph = instance_graph(instance, rows->entry->name, rows_batch(rows, 0).count);
-    nnc_status status = nnc_run(instance->model, graph->entry, graph->rows);
-    if (status == NNC_REJECTED) {
-        explain_rejection(instance, graph->entry, graph->rows, 0, error);
-        print_verdict(checker, false, graph->entry);
-        printf("rejected%s: %s\n", graph->rows && !rows->dataset ? " on random rows, which --data replaces" : "",
-               error->message);
-        return true;
+    Agreement agreement = {0};
+    for (int runs = 0; wants_another_run(graph, &agreement, runs); runs++) {
+        if (!rows_write_sample(rows, instance, rows_sample(checker->task, rows, runs), error) ||
+            !snapshot_take(before, instance, SNAPSHOT_ALL, error))
+            return false;
+        nnc_status status = nnc_run(instance->model, graph->entry, graph->rows);
+        if (status == NNC_REJECTED) {
+            print_rejection(checker, rows, graph);
+            return true;
+        }
+        if (!instance_ok(instance, status, error) ||
+            !compare_with_interpreter(instance, graph, before, &agreement, error))
+            return false;
     }
-    Agreement agreement;
-    if (!instance_ok(instance, status, error) || !compare_with_interpreter(instance, graph, before, &agreement, error))
-        return false;
     print_agreement(checker, graph, &agreement);
     check_gradients(checker, rows, before);
     return true;
@@ -74,11 +92,11 @@ static bool check_run(Checker *checker, const Rows *rows, const Snapshot *before
 /* Every entry starts from the same state. */
 static bool check_entry(Checker *checker, const Rows *rows, Error *error) {
     const Instance *instance = checker->task->instance;
-    Snapshot before = {0};
-    bool checked = rows_write_sample(rows, instance, rows_sample(checker->task, rows, 0), error) &&
-                   snapshot_take(&before, instance, SNAPSHOT_ALL, error) && check_run(checker, rows, &before, error) &&
-                   snapshot_restore(&before, instance, error);
+    Snapshot start = {0}, before = {0};
+    bool checked = snapshot_take(&start, instance, SNAPSHOT_ALL, error) && check_runs(checker, rows, &before, error) &&
+                   snapshot_restore(&start, instance, error);
     snapshot_free(&before);
+    snapshot_free(&start);
     fflush(stdout);
     return checked;
 }
@@ -118,7 +136,7 @@ const Command check_command = {
     .name = "check",
     .operand = "MODEL.lua",
     .summary = "Compare a model's kernels with the interpreter, and its gradients with finite differences",
-    .description = "Runs each entry once, on random rows or on the first of --data, and compares its outputs and all "
+    .description = "Runs each entry on random rows or on --data, and compares its outputs and all "
                    "that it changed with the reference interpreter. It also compares each gradient with finite "
                    "differences, away from kinks and with detached values held fixed.",
     .example = "nnc check model.lua --backend opencl",

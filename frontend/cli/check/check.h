@@ -5,7 +5,9 @@
 #include "frontend/cli/rows.h"
 #include "frontend/snapshot.h"
 
+/* It starts zeroed, and gathers the results of several runs. */
 typedef struct {
+    bool assigns_parameters, moved_parameters;
     int compared;      /* tensors */
     const char *worst; /* the name of the one that agreed least */
     double error;      /* its distance from the interpreter's, over the distance allowed: at most 1 passes */

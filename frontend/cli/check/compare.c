@@ -100,7 +100,12 @@ static void compare_variable(Comparison *comparison, const Graph *graph, int num
         if (candidate->variable == number) assignment = candidate;
     int64_t count = shape_elements(&variable->shape);
     const void *before = comparison->before->variables[number], *after = comparison->after.variables[number];
-    if (!assignment && memcmp(before, after, count * dtype_size(variable->dtype)) == 0) return;
+    bool moved = memcmp(before, after, count * dtype_size(variable->dtype)) != 0;
+    if (!assignment && !moved) return;
+    if (variable->role == ROLE_PARAMETER) {
+        comparison->agreement->assigns_parameters = true;
+        comparison->agreement->moved_parameters |= moved;
+    }
     Arena arena = {0};
     const double *old = widen(&arena, before, variable->dtype, count);
     judge(&(Versions){variable->name, count, widen(&arena, after, variable->dtype, count),
@@ -136,7 +141,6 @@ static bool compare_all(Comparison *comparison, const Graph *graph, Error *error
 
 bool compare_with_interpreter(const Instance *instance, const Graph *graph, const Snapshot *before,
                               Agreement *agreement, Error *error) {
-    *agreement = (Agreement){0};
     Arena arena = {0};
     Comparison comparison = {.instance = instance, .before = before, .agreement = agreement};
     bool compared = snapshot_take(&comparison.after, instance, SNAPSHOT_ALL, error) &&

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 enum { CURVE_POINTS = 200, COUNT_TEXT = 64 };
@@ -70,8 +71,13 @@ void report_step(Training *training, const nnc_scalar *scalars, int count, int r
                       name ? tally_mean(&training->trained, name) : 0);
 }
 
+/* Ordinary values have fixed decimals, so that the lines form columns. */
 static void print_means(const char *prefix, const Tally *tally) {
-    EACH (mean, *tally) printf("  %s%s %#.4g", prefix, mean->name, tally_mean(tally, mean->name));
+    EACH (mean, *tally) {
+        double value = tally_mean(tally, mean->name);
+        bool ordinary = value == 0 || (fabs(value) >= 0.01 && fabs(value) < 1000);
+        printf(ordinary ? "  %s%s %.4f" : "  %s%s %.4g", prefix, mean->name, value);
+    }
 }
 
 static void log_epoch(const Training *training, bool tested) {
