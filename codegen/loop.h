@@ -97,7 +97,7 @@ typedef struct {
 
 Value loop_load(LoopFunction *f, LoopAddress address);
 void loop_store(LoopFunction *f, LoopAddress address, Value value);
-void loop_prefetch(LoopFunction *f, Value array, Value index); /* the index may be out of range */
+void loop_prefetch(LoopFunction *f, Value array, Value index, bool to_write); /* the index may be out of range */
 
 /* Variables carry values across blocks, in registers. */
 Value loop_variable(LoopFunction *f, Value initial);

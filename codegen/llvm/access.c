@@ -108,8 +108,8 @@ void translate_store(const Translator *t, const Instruction *store) {
 }
 
 void translate_prefetch(const Translator *t, const Instruction *prefetch) {
-    enum { FOR_READING = 0, INTO_ALL_CACHES = 3, AS_DATA = 1 };
-    LLVMValueRef args[] = {first_address(t, prefetch), llvm_integer(t, LOOP_I32, FOR_READING),
+    enum { INTO_ALL_CACHES = 3, AS_DATA = 1 };
+    LLVMValueRef args[] = {first_address(t, prefetch), llvm_integer(t, LOOP_I32, (int64_t)prefetch->number),
                            llvm_integer(t, LOOP_I32, INTO_ALL_CACHES), llvm_integer(t, LOOP_I32, AS_DATA)};
     LLVMTypeRef pointer = LLVMTypeOf(args[0]);
     llvm_intrinsic(t, "llvm.prefetch", &pointer, 1, args, 4);

@@ -119,7 +119,7 @@ void loop_store(LoopFunction *f, LoopAddress address, Value value) {
     }
 }
 
-void loop_prefetch(LoopFunction *f, Value array, Value index) {
+void loop_prefetch(LoopFunction *f, Value array, Value index, bool to_write) {
     /* OpenCL's prefetch must stay in range. */
-    if (f->target.triple) loop_append(f, (Instruction){CODE_PREFETCH, .args = {array, index}});
+    if (f->target.triple) loop_append(f, (Instruction){CODE_PREFETCH, .args = {array, index}, .number = to_write});
 }
