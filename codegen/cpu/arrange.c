@@ -101,8 +101,8 @@ static bool can_be_row_axis(const Kernel *kernel, int axis, const Target *target
 /* The axis of a weight, or else the one that makes the results row-major. */
 static bool is_usual_axis(const Kernel *kernel, int axis) {
     const Access *store = kernel_last_store(kernel);
-    if (axis == NO_AXIS || store->tensor->layout->chosen) return true;
-    for (int k = 0; k < 2 && kernel_is_contraction(kernel); k++) {
+    if (axis == NO_AXIS || store->tensor->layout->chosen || !kernel_is_contraction(kernel)) return true;
+    for (int k = 0; k < 2; k++) {
         const Access *operand = kernel->accesses.items[k];
         const Layout *layout = operand->tensor->layout;
         if (is_variable(operand) && layout->row_align > 1) return access_uses_axis(operand, axis);
@@ -192,7 +192,7 @@ static bool should_split(const Kernel *kernel) {
 }
 
 static void split(const Arranger *r, Kernel *kernel) {
-    Kernel *combine = schedule_split_reduction(r->schedule, kernel, kernel->rank);
+    Kernel *combine = schedule_split_reduction(r->schedule, kernel, NO_AXIS);
     int axis = kernel->vector_axis < kernel->rank ? kernel->vector_axis : kernel->row_axis;
     lay_out_for(kernel_last_store(kernel), axis, false, r->target);
     choose_form(r, combine);

@@ -6,7 +6,8 @@
 #include <math.h>
 
 static const double NANOSECONDS_PER_CYCLE = 0.3;
-static const double CALL_CYCLES = 60, TILE_CYCLES = 20, SCATTERED_LANE_CYCLES = 2, TRANSPOSE_CYCLES = 5;
+static const double CALL_CYCLES = 60, SHARING_CYCLES = 1000, TILE_CYCLES = 20, SCATTERED_LANE_CYCLES = 2,
+                    TRANSPOSE_CYCLES = 5;
 static const double NEAR_BYTES = 256 * 1024; /* of one tensor, that stay in a core's own cache */
 static const double NEAR_BYTE_CYCLES = 1.0 / 128, FAR_BYTE_CYCLES = 1.0 / 20;
 
@@ -66,7 +67,7 @@ static double outer_cycles(const Kernel *kernel, const Shape *box, unsigned pack
     double vectors = row_vectors * product(box, 0, kernel->rank, axis);
     double depth = product(box, kernel->rank, box->rank, NO_AXIS);
     double each = vector_cycles(kernel, false, axis, lanes, packed, target);
-    if (kernel->kind != KERNEL_REDUCE) return vectors * depth * each;
+    if (kernel->kind != KERNEL_REDUCE) return vectors * depth * (each + 1);
 
     int across = (int)min_of(row_vectors, panel_width(target) / target->lanes), rows = extent_of(box, kernel->row_axis);
     double down = rows / (double)ceil_div(rows, tile_rows(target, across));
@@ -125,11 +126,11 @@ static double kernel_cost(const void *context, const Kernel *kernel, int axis, i
     if (kernel->combine) each += 8 * (double)kernel_results(kernel) * FAR_BYTE_CYCLES;
     for (size_t m = 0; m < sizeof MACHINES / sizeof *MACHINES; m++)
         rounds += MACHINES[m].weight * (double)ceil_div(tiles, MACHINES[m].cores);
-    return each * rounds * NANOSECONDS_PER_CYCLE;
+    return (each * rounds + (tiles > 1 ? SHARING_CYCLES : 0)) * NANOSECONDS_PER_CYCLE;
 }
 
 CostModel cpu_costs(const Target *target) {
-    return (CostModel){.target = target, .kernel = kernel_cost, .barrier = 600, .moved_byte = 0.01};
+    return (CostModel){.target = target, .kernel = kernel_cost, .barrier = 600, .moved_byte = 0.1};
 }
 
 const Scheduler cpu_scheduler = {true, cpu_arrange, cpu_costs, cpu_lower};

@@ -8,6 +8,7 @@
 enum {
     LINE_BYTES = 64,
     PAGE_BYTES = 4096,
+    SMALL_ARENA_BYTES = 4 << 20,    /* below it, reuse would only make lines wander between cores */
     MAX_SCRATCH_ELEMENTS = 1 << 20, /* of one tensor: every thread has a scratch */
 };
 
@@ -110,6 +111,7 @@ static uint64_t assign_offsets(Schedule *schedule, Storage storage, const When *
     typedef LIST(Tensor *) Tensors;
     Arena *arena = schedule->arena;
     int times = schedule->kernels.count;
+    uint64_t total = 0;
     Tensors *born = NEW(arena, Tensors, times), *dying = NEW(arena, Tensors, times);
     EACH (tensor, schedule->tensors) {
         if ((*tensor)->storage != storage || !(*tensor)->accesses.count) continue;
@@ -122,11 +124,14 @@ static uint64_t assign_offsets(Schedule *schedule, Storage storage, const When *
         }
         PUSH(arena, born[first], *tensor);
         PUSH(arena, dying[last], *tensor);
+        total += tensor_reserved_bytes((*tensor)->dtype, (*tensor)->layout);
     }
     Heap heap = {.arena = arena};
+    bool reuses = storage == STORAGE_SCRATCH || total > SMALL_ARENA_BYTES;
     for (int time = 0; time < times; time++) {
         EACH (tensor, born[time])
             (*tensor)->offset = heap_take(&heap, tensor_reserved_bytes((*tensor)->dtype, (*tensor)->layout));
+        if (!reuses) continue;
         EACH (tensor, dying[time])
             heap_give(&heap, (Gap){(*tensor)->offset, tensor_reserved_bytes((*tensor)->dtype, (*tensor)->layout)});
     }
@@ -138,10 +143,8 @@ void schedule_plan_memory(Schedule *schedule, bool use_scratch) {
     int position = 0;
     EACH (stage, schedule->stages)
         EACH (job, stage->jobs)
-            EACH (kernel, job->kernels) {
+            EACH (kernel, job->kernels)
                 when[(*kernel)->id] = (When){(int)(stage - schedule->stages.items), position++, job};
-                EACH (access, (*kernel)->accesses) PUSH(schedule->arena, (*access)->tensor->accesses, *access);
-            }
     EACH (tensor, schedule->tensors)
         if (use_scratch && (*tensor)->storage == STORAGE_TEMPORARY && (*tensor)->accesses.count &&
             stays_in_tile(*tensor, when))

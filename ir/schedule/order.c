@@ -97,6 +97,25 @@ static void sort_kernels(Schedule *schedule) {
     for (int k = 0; k < sorted.count; k++) sorted.items[k]->id = k;
 }
 
+/* Moves each plain reduction up behind the last kernel that it depends on, while its operand is still in the cache. */
+static void hasten_reductions(Schedule *schedule) {
+    Arena *arena = schedule->arena;
+    int count = schedule->kernels.count, *leaders = NEW(arena, int, count);
+    KernelList *groups = NEW(arena, KernelList, count);
+    EACH (kernel, schedule->kernels) {
+        int leader = -1;
+        Visit visit = {*kernel, 0, 0};
+        for (const Kernel *earlier; (earlier = next_dependence(&visit));)
+            if (leaders[earlier->id] > leader) leader = leaders[earlier->id];
+        bool moves = leader >= 0 && (*kernel)->kind == KERNEL_REDUCE && !kernel_is_contraction(*kernel);
+        leaders[(*kernel)->id] = moves ? leader : (*kernel)->id;
+        PUSH(arena, groups[leaders[(*kernel)->id]], *kernel);
+    }
+    schedule->kernels.count = 0;
+    for (int g = 0; g < count; g++)
+        EACH (kernel, groups[g]) (*kernel)->id = PUSH(arena, schedule->kernels, *kernel);
+}
+
 void schedule_order_assignments(Schedule *schedule) {
     Arena *arena = schedule->arena;
     Orderer o = {.schedule = schedule};
@@ -118,6 +137,9 @@ void schedule_order_assignments(Schedule *schedule) {
         link_kernel(&o, store);
     }
     sort_kernels(schedule);
+    hasten_reductions(schedule);
+    EACH (kernel, schedule->kernels)
+        EACH (access, (*kernel)->accesses) PUSH(arena, (*access)->tensor->accesses, *access);
 }
 
 Schedule *schedule_fuse(const Graph *graph, Layout *layouts) {

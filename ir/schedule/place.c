@@ -1,6 +1,8 @@
 /* Decides which nodes are stored and where. Every other node is computed inside the kernels that read it. */
 #include "ir/schedule/fusion.h"
 
+#include "ir/support/integers.h"
+
 enum {
     MAX_INLINED_NODES = 64,
     MAX_REPEATED_WORK = 2, /* cheaper to do again than to store */
@@ -13,6 +15,8 @@ typedef struct {
     int nodes, work, loads;
     int streams;    /* loads of tensors as large as the node */
     bool sole_user; /* of a stored stream, so that storing this instead costs nothing */
+    /* Among those streams: the stored nodes, and the reductions in whose epilogues they can be computed. */
+    Range sources, anchors;
 } Expression;
 
 typedef struct {
@@ -140,6 +144,8 @@ static int work_of(Op op) {
     return (op >= OP_SQRT && op <= OP_ERF) || op == OP_DIV || op == OP_POW || op == OP_HASH ? HEAVY_WORK : 1;
 }
 
+static Range range_union(Range a, Range b) { return (Range){min_of(a.low, b.low), max_of(a.high, b.high)}; }
+
 static Expression expression_of(const Node *node, const Expression *known) {
     Expression sum = {.nodes = 1, .work = work_of(node->op)};
     for (int k = 0; k < node->arg_count; k++) {
@@ -148,6 +154,9 @@ static Expression expression_of(const Node *node, const Expression *known) {
         sum.work += arg->work;
         sum.loads += arg->loads;
         if (repeats_operand(node, k)) continue;
+        if (!arg->streams) continue;
+        sum.sources = sum.streams ? range_union(sum.sources, arg->sources) : arg->sources;
+        sum.anchors = sum.streams ? range_union(sum.anchors, arg->anchors) : arg->anchors;
         sum.streams += arg->streams;
         sum.sole_user |= arg->sole_user;
     }
@@ -161,19 +170,37 @@ static bool worth_storing(const Placer *p, const Node *node, Expression e) {
     return p->out.nodes[node->id].uses > 1 && (e.work > MAX_REPEATED_WORK || e.streams > 1 || e.sole_user);
 }
 
+static Expression stored_expression(const Placer *p, const Node *node, Expression computed) {
+    bool leaf = node->op == OP_READ || node->op == OP_LITERAL;
+    int64_t anchor = leaf ? -1 : op_is_elementwise(node->op) && computed.streams ? computed.anchors.high : node->id;
+    return (Expression){1, 0, 1, 1, !leaf && p->out.nodes[node->id].uses == 1, {node->id, node->id}, {anchor, anchor}};
+}
+
+/* An operand that combines several values of an earlier epilogue is better computed there, and kept in their place.
+   So an activation's derivative is made in the forward pass, when that leaves less to store. */
+static void store_early_operands(Placer *p, const Node *node, Expression *expressions) {
+    int64_t latest = expression_of(node, expressions).anchors.high;
+    for (int k = 0; k < node->arg_count && op_is_elementwise(node->op); k++) {
+        const Node *arg = node->args[k];
+        Expression *e = &expressions[arg->id];
+        if (!op_is_elementwise(arg->op) || e->sources.low == e->sources.high || e->anchors.low < 0 ||
+            e->anchors.low != e->anchors.high || e->anchors.high == latest)
+            continue;
+        store_node(p, arg);
+        *e = stored_expression(p, arg, *e);
+    }
+}
+
 static void store_costly_nodes(Placer *p) {
     const Graph *graph = p->schedule->graph;
     Expression *expressions = NEW(p->schedule->arena, Expression, graph->nodes.count);
     for (int i = 0; i < graph->nodes.count; i++) {
         const Node *node = graph->nodes.items[i];
-        const Placement *placement = &p->out.nodes[i];
-        if (!placement->home.tensor) {
-            expressions[i] = expression_of(node, expressions);
-            if (!worth_storing(p, node, expressions[i])) continue;
-            store_node(p, node);
-        }
-        bool computed = node->op != OP_READ && node->op != OP_LITERAL;
-        expressions[i] = (Expression){1, 0, 1, 1, computed && placement->uses == 1};
+        const Home *home = &p->out.nodes[i].home;
+        store_early_operands(p, node, expressions);
+        expressions[i] = expression_of(node, expressions);
+        if (worth_storing(p, node, expressions[i])) store_node(p, node);
+        if (home->tensor) expressions[i] = stored_expression(p, node, expressions[i]);
     }
 }
 

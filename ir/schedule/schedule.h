@@ -41,8 +41,9 @@ Schedule *schedule_fuse(const Graph *graph, Layout *layouts);
 /* The one of them that a variable uses: an optimizer's state shares its parameter's. */
 Layout *variable_layout(const Program *program, Layout *layouts, int variable);
 
-/* Turns a reduction into partial results, one for each tile of the reduced `axis`, and returns the new kernel that
-   combines them in order and takes over the epilogue. Both stay in the schedule, like the copies below. */
+/* Turns a reduction into partial results, one for each tile of the reduced `axis` (NO_AXIS leaves the choice open), and
+   returns the new kernel that combines them in order and takes over the epilogue. Both stay in the schedule, like the
+   copies below. */
 Kernel *schedule_split_reduction(Schedule *schedule, Kernel *kernel, int axis);
 
 /* Returns a new kernel that copies what `load` reads to a new tensor, and makes `load` read that. The caller lays the

@@ -38,7 +38,7 @@ static void move_epilogue(Arena *arena, Kernel *kernel, Kernel *combine) {
 
 Kernel *schedule_split_reduction(Schedule *schedule, Kernel *kernel, int axis) {
     Arena *arena = schedule->arena;
-    int rank = kernel->rank, parts = (int)min_of(kernel->loops.dims[axis], LIKELY_PARTS);
+    int rank = kernel->rank, parts = (int)min_of(kernel->loops.dims[axis == NO_AXIS ? rank : axis], LIKELY_PARTS);
     Shape results = {.rank = rank};
     Affine at[MAX_AXES] = {affine_axis(rank)};
     for (int a = 0; a < rank; a++) {

@@ -11,10 +11,12 @@
 #include <math.h>
 
 enum { FIRST_STAGE = 1, UNPLACED = INT_MAX }; /* stage 0 is for preludes */
+static const double LATER_AXIS = 1.1;         /* the first axis is the likeliest to suit the kernels that follow */
 
 typedef struct {
-    bool prelude, shared;
-    const Kernel *reader; /* the only one, unless `shared` */
+    bool prelude;
+    int readers;
+    const Kernel *last_reader;
 } Usage;
 
 typedef struct {
@@ -24,13 +26,14 @@ typedef struct {
 } Former;
 
 static bool can_cut(const Kernel *kernel, int axis) {
-    return axis == NO_AXIS || (kernel->combine ? axis == kernel->tile_axis : axis < kernel->rank);
+    if (axis == NO_AXIS || !kernel->combine) return axis < kernel->rank;
+    return kernel->tile_axis == NO_AXIS ? axis >= kernel->rank : axis == kernel->tile_axis;
 }
 
 /* Whether the access's kernel, cut along `axis`, could take this prelude into its job, cut along `*prelude_axis`. */
 static bool can_adopt(const Former *f, const Access *access, int axis, const Access *earlier, int *prelude_axis) {
     const Kernel *prelude = earlier->kernel;
-    if (f->usages[prelude->id].shared || f->slots[prelude->id].stage != UNPLACED || !access_stores(earlier))
+    if (f->usages[prelude->id].readers > 1 || f->slots[prelude->id].stage != UNPLACED || !access_stores(earlier))
         return false;
     for (*prelude_axis = NO_AXIS; *prelude_axis < prelude->rank; ++*prelude_axis) {
         bool fits = true;
@@ -47,24 +50,41 @@ typedef struct {
     double cost;
 } Choice;
 
+/* A variable that every tile reads must be taken back from the other cores when it is assigned, once for all readers.
+ */
+static double share_of_taking_back(const Access *load, int axis) {
+    if (load->tensor->storage != STORAGE_VARIABLE || axis == NO_AXIS || access_uses_axis(load, axis) ||
+        load->index != NO_TERM)
+        return 0;
+    EACH (access, load->tensor->accesses)
+        if (access_stores(*access)) return 1.0 / (double)max_of(load->tensor->accesses.count - 2, 1);
+    return 0;
+}
+
+/* A prelude's result moves once, however many kernels read it. */
+static int readers_of(const Former *f, const Kernel *producer) {
+    const Usage *usage = &f->usages[producer->id];
+    return usage->prelude && usage->readers ? usage->readers : 1;
+}
+
 static Choice consider(const Former *f, Kernel *kernel, int axis) {
     Choice choice = {axis, FIRST_STAGE, 0};
     int latest = FIRST_STAGE;
     EACH (access, kernel->accesses) {
-        bool moves = false;
+        double moved = share_of_taking_back(*access, axis);
         EACH (earlier, (*access)->after) {
             const Kernel *producer = (*earlier)->kernel;
-            int adopted_axis, stage = f->slots[producer->id].stage;
-            if (f->usages[producer->id].prelude) {
-                moves |= !can_adopt(f, *access, axis, *earlier, &adopted_axis);
-                continue;
-            }
             bool follows = same_slicing(*access, axis, *earlier, producer->tile_axis);
-            latest = (int)max_of(latest, stage);
-            choice.stage = (int)max_of(choice.stage, stage + !follows);
-            moves |= !follows;
+            int adopted_axis, stage = f->slots[producer->id].stage;
+            if (!f->usages[producer->id].prelude) {
+                latest = (int)max_of(latest, stage);
+                choice.stage = (int)max_of(choice.stage, stage + !follows);
+            } else if (!follows) {
+                follows = can_adopt(f, *access, axis, *earlier, &adopted_axis);
+            }
+            if (!follows) moved += 1.0 / (*access)->after.count / readers_of(f, producer);
         }
-        if (moves) choice.cost += f->costs->moved_byte * 4 * (double)access_elements(*access, &kernel->loops);
+        choice.cost += moved * f->costs->moved_byte * 4 * (double)access_elements(*access, &kernel->loops);
     }
     if (choice.stage > latest) choice.cost += f->costs->barrier;
     choice.cost += best_cut(f->costs, &kernel, &axis, 1).cost;
@@ -76,7 +96,7 @@ static Choice choose(const Former *f, Kernel *kernel) {
     for (int axis = NO_AXIS; axis < kernel->loops.rank; axis++) {
         if (!can_cut(kernel, axis)) continue;
         Choice choice = consider(f, kernel, axis);
-        if (choice.cost < best.cost) best = choice;
+        if (choice.cost * (axis > 0 ? LATER_AXIS : 1) < best.cost) best = choice;
     }
     return best;
 }
@@ -114,8 +134,8 @@ static void find_usages(Former *f, const Kernel *kernel) {
             depends = true;
             if (!access_stores(*earlier)) continue;
             Usage *usage = &f->usages[(*earlier)->kernel->id];
-            usage->shared |= usage->reader && usage->reader != kernel;
-            usage->reader = kernel;
+            usage->readers += usage->last_reader != kernel;
+            usage->last_reader = kernel;
         }
     f->usages[kernel->id].prelude = !depends && kernel->kind == KERNEL_MAP;
 }
