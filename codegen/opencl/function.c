@@ -31,17 +31,20 @@ static bool needs_named_operands(const LoopFunction *f, const Instruction *in) {
     return in->code == CODE_LANE || in->code == CODE_SHUFFLE || in->code == CODE_FOR;
 }
 
-/* A read of memory or of a variable must not move past an effect. */
+/* A read of memory or of a variable must not move past an effect. Vector arithmetic does not even move past another
+   line, since the scheduler's order is what keeps it within the registers. */
 static void choose_names(Printer *p) {
-    Value *used_at = NEW(p->arena, Value, p->f->code.count), next_effect = p->f->code.count;
-    used_at[p->f->result] = next_effect;
+    Value *used_at = NEW(p->arena, Value, p->f->code.count), next_effect = p->f->code.count, next_line = next_effect;
+    used_at[p->f->result] = next_line;
     for (Value v = p->f->code.count - 1; v > 0; v--) {
         const Instruction *in = instruction_of(p->f, v);
         if (!p->uses[v]) continue;
-        if (in->code >= CODE_STORE) next_effect = v;
         bool reads = in->code == CODE_LOAD || in->code == CODE_GET;
-        bool must = p->named[v] || p->uses[v] > 1 || in->code == CODE_VARIABLE || (reads && used_at[v] > next_effect);
-        p->named[v] = in->code > CODE_ITEM && (must || in->code >= CODE_STORE);
+        bool stays = reads ? used_at[v] > next_effect : in->lanes > 1 && used_at[v] > next_line;
+        bool is_statement = in->code >= CODE_STORE || in->code == CODE_VARIABLE;
+        p->named[v] = in->code > CODE_ITEM && (p->named[v] || p->uses[v] > 1 || stays || is_statement);
+        if (in->code >= CODE_STORE) next_effect = v;
+        if (p->named[v]) next_line = v;
         for (int k = 0; k < MAX_OPERANDS; k++) {
             used_at[in->args[k]] = p->named[v] ? v : used_at[v];
             p->named[in->args[k]] |= needs_named_operands(p->f, in);
@@ -133,6 +136,8 @@ int shared_words(const LoopFunction *f) {
 
 void print_kernel_function(FILE *out, const LoopFunction *f, const char *name) {
     EACH (note, f->notes) print_comment(out, *note);
+    /* A CPU's compiler is much quicker over several small functions than over one that holds them all. */
+    if (f->target.kind == NNC_PLAN_OPENCL_CPU) fputs("__attribute__((noinline))\n", out);
     fprintf(out, "static void %s(__global char *arena, __global const ulong *args, index_t tile%s) {\n", name,
             shared_words(f) ? ", __local uint *shared" : "");
     print_body(out, f);

@@ -61,6 +61,8 @@ static void print_preamble(const Source *s) {
                                        target->group_size));
     fprintf(s->out, "#pragma OPENCL FP_CONTRACT OFF\n\ntypedef %s index_t;\n\n%s", narrow ? "int" : "long",
             TABLE_TYPES);
+    if (target->group_size > 1)
+        fputs("static void wait_for_group(void) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }\n\n", s->out);
 }
 
 static void print_maths(const Source *s) {
@@ -103,12 +105,12 @@ static void print_stage(const Source *s, const char *name, IntList functions, in
           "        __global const ulong *args = tables + call->args_at;\n"
           "        switch (call->function) {\n",
           s->out);
+    /* One barrier after the switch would do, but PoCL then takes minutes to find the regions between barriers. */
+    const char *wait = group_size > 1 ? " wait_for_group();" : "";
     EACH (k, functions)
-        fprintf(s->out, "        case %d: %s(arena, args, tile%s); break;\n", *k, s->names[*k],
-                shared_words(s->build->functions.items[*k]) ? ", shared" : "");
-    fputs("        }\n", s->out);
-    if (group_size > 1) fputs("        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);\n", s->out);
-    fputs("    }\n}\n\n", s->out);
+        fprintf(s->out, "        case %d:%s %s(arena, args, tile%s);%s break;\n", *k, wait, s->names[*k],
+                shared_words(s->build->functions.items[*k]) ? ", shared" : "", wait);
+    fputs("        }\n    }\n}\n\n", s->out);
 }
 
 /* It is named for its longest function. Returns the name. */
