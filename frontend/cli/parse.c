@@ -114,8 +114,8 @@ static bool take_operand(const Command *command, const char *word, Arena *arena,
     else if (command->takes_arguments) PUSH(arena, options->arguments, word);
     else if (!command->operand) return fail(error, "%s takes no file, but was given '%s'", command->name, word);
     else
-        return fail(error, "%s takes one %s, but was given '%s' and '%s'", command->name, command->operand,
-                    options->file, word);
+        return fail(error, "%s takes one %s, but was given '%s' and '%s'; other files follow a flag, as in: %s",
+                    command->name, command->operand, options->file, word, command->example);
     return true;
 }
 

@@ -41,15 +41,18 @@ bool choose_files(Task *task, const char *flag, Words named, DataFiles scripted,
     return true;
 }
 
+static bool takes_field(const Entry *entry, const Field *field) {
+    return entry && field_number(entry->fields.items, entry->fields.count, field->name) >= 0;
+}
+
 static DataRequest *request_data(Task *task, const Entry *entry, const Entry *other, DataFiles files) {
-    LIST(Field) fields = {0};
     bool has_targets = false;
-    EACH (field, task->definition->fields) {
-        bool used = field_number(entry->fields.items, entry->fields.count, field->name) >= 0 ||
-                    (other && field_number(other->fields.items, other->fields.count, field->name) >= 0);
-        if (used || field->is_target) PUSH(&task->arena, fields, *field);
-        has_targets |= used && field->is_target;
-    }
+    EACH (field, task->definition->fields)
+        has_targets |= field->is_target && (takes_field(entry, field) || takes_field(other, field));
+    LIST(Field) fields = {0};
+    EACH (field, task->definition->fields)
+        if (takes_field(entry, field) || takes_field(other, field) || (field->is_target && !has_targets))
+            PUSH(&task->arena, fields, *field);
     DataRequest request = {.fields = fields.items,
                            .field_count = fields.count,
                            .skip_targets = !has_targets,

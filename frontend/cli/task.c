@@ -24,6 +24,8 @@ bool run_task(const Options *options, bool (*body)(Task *task, Error *error), Er
     task.script = open_script(options, error);
     PUSH(&task.arena, task.inputs, options->file);
     if (task.script) task.definition = script_load(task.script, options->file, error);
+    if (task.script && !task.definition && !strstr(options->file, ".lua"))
+        fail(error, "expected a model's Lua script first, and any data after --data: %s", error->message);
     bool done = task.definition && body(&task, error);
     instance_close(task.instance);
     EACH (dataset, task.datasets) dataset_close(*dataset);

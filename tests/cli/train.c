@@ -17,6 +17,17 @@ Test(train, it_learns_and_saves_under_the_name_of_the_script) {
     cr_expect_float_eq(stored("classifier.weights.safetensors", "0.mean", 0), 19.5, 1e-4, "held-out rows were measured");
 }
 
+Test(train, holding_out_the_end_of_a_sorted_table_gets_a_warning) {
+    put_text("sorted.csv", "a,b,kind\n1,1,low\n2,2,low\n3,3,low\n4,7,high\n");
+    expect_text(succeeds("train classifier.lua --data sorted.csv --holdout 0.25").err, "that no training row has");
+    cr_expect_null(strstr(succeeds("train classifier.lua --holdout 0.2").err, "warning"));
+}
+
+Test(train, a_full_log_is_a_failure_that_loses_no_weights) {
+    fails("train offset.lua --log /dev/full -o weights", "/dev/full: No space left");
+    cr_expect_gt(stored("weights", "offset", 0), 0);
+}
+
 Test(train, loaded_statistics_are_not_measured_again) {
     succeeds("train classifier.lua --epochs 0 -o start");
     put_table("fewer.csv", 16);

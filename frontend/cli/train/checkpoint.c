@@ -37,7 +37,7 @@ static char *progress_text(const Training *training) {
 
 bool checkpoint_save(Training *training, Error *error) {
     if (!training->options->checkpoint) return true;
-    if (training->log) fflush(training->log); /* so that the log never lacks steps that a resumed run will not repeat */
+    log_flush(&training->log); /* so that the log never lacks steps that a resumed run will not repeat */
     char *progress = progress_text(training);
     if (!progress) return fail(error, "out of memory");
     const Instance *instance = training->task->instance;

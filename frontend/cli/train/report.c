@@ -4,7 +4,6 @@
 #include "frontend/machine.h"
 #include "ir/support/integers.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -13,8 +12,7 @@ enum { CURVE_POINTS = 200, COUNT_TEXT = 64 };
 
 bool report_begin(Training *training, Error *error) {
     const Options *options = training->options;
-    if (options->log) training->log = fopen(options->log, options->resume ? "a" : "w");
-    if (options->log && !training->log) return fail(error, "cannot write %s: %s", options->log, strerror(errno));
+    if (options->log && !log_open(&training->log, options->log, options->resume, error)) return false;
     if (options->plot && !training->curves) training->curves = json_pack("{s[] s[]}", "train", "test");
     training->stretch = tally_new(&training->task->arena, training->task->instance, &training->train);
     training->bar = progress_bar_new(training->at.step, training->last_step);
@@ -44,7 +42,7 @@ static void add_point(Training *training, const char *curve, const Tally *tally)
     json_array_append_new(json_object_get(training->curves, curve), point);
 }
 
-static void log_step(const Training *training, const nnc_scalar *scalars, int count) {
+static void log_step(Training *training, const nnc_scalar *scalars, int count) {
     json_t *event = json_pack("{ss sI}", "event", "step", "step", (json_int_t)training->at.step);
     if (!scalars) {
         json_object_set_new(event, "loss", json_null());
@@ -52,11 +50,11 @@ static void log_step(const Training *training, const nnc_scalar *scalars, int co
     } else {
         EACH (mean, training->trained) json_set_output(event, mean->name, scalar_named(scalars, count, mean->name));
     }
-    json_print_line(event, training->log);
+    log_write(&training->log, event);
 }
 
 void report_step(Training *training, const nnc_scalar *scalars, int count, int rows) {
-    if (training->log) log_step(training, scalars, count);
+    if (training->log.stream) log_step(training, scalars, count);
     if (training->curves) {
         if (scalars) tally_add(&training->stretch, scalars, count, rows);
         if (training->at.step % curve_stretch(training) == 0 || training->at.step == training->last_step) {
@@ -80,12 +78,12 @@ static void print_means(const char *prefix, const Tally *tally) {
     }
 }
 
-static void log_epoch(const Training *training, bool tested) {
+static void log_epoch(Training *training, bool tested) {
     const Position *at = &training->at;
     json_t *event = json_pack("{ss si}", "event", "epoch", "epoch", at->epoch + (at->batch > 0));
     if (at->batch) json_object_set_new(event, "partial", json_true());
     if (tested) json_object_set_new(event, "test", tally_to_json(&training->tested, json_object()));
-    json_print_line(tally_to_json(&training->trained, event), training->log);
+    log_write(&training->log, tally_to_json(&training->trained, event));
 }
 
 /* With very many epochs, one test for each stretch of the training curve is enough. */
@@ -106,22 +104,21 @@ void report_line(Training *training, bool tested) {
     fflush(stdout);
     training->line_time = now;
 
-    if (training->log && training->batches) log_epoch(training, tested);
-    if (training->log) fflush(training->log);
+    if (training->log.stream && training->batches) log_epoch(training, tested);
+    log_flush(&training->log);
     if (training->curves && tested && test_is_plotted(training)) add_point(training, "test", &training->tested);
     tally_clear(&training->trained);
 }
 
 bool report_finish(Training *training, Error *error) {
     const Options *options = training->options;
-    if (training->log && (fflush(training->log) != 0 || ferror(training->log)))
-        return fail(error, "cannot write %s: %s", options->log, strerror(errno));
-    return !options->plot || plot_write(options->plot, basename(options->file), training->batches ? "epoch" : "step",
-                                        training->curves, error);
+    const char *unit = training->batches ? "epoch" : "step";
+    return (!options->plot || plot_write(options->plot, basename(options->file), unit, training->curves, error)) &&
+           log_close(&training->log, error);
 }
 
 void report_free(Training *training) {
     progress_bar_erase(&training->bar);
-    if (training->log) fclose(training->log);
+    log_close(&training->log, &(Error){{0}});
     json_decref(training->curves);
 }

@@ -13,25 +13,21 @@ static bool open_data(Training *training, Error *error) {
     if (!train) return false;
     if (!eval && (options->holdout > 0 || options->test.count))
         return fail(error, "%s has no entry 'eval' to test with", definition->path);
-    if (!train->batch &&
-        (options->steps == UNSET || options->holdout > 0 || options->best || options->patience != UNSET))
-        return fail(error, "the entry 'train' has no inputs and so no epochs: give --steps, and none of --holdout, "
-                           "--best and --patience");
+    if (!train->batch && options->steps == UNSET)
+        return fail(error, "the entry 'train' has no inputs and so no epochs; give --steps");
+    if (!train->batch && (options->holdout > 0 || options->best || options->patience != UNSET))
+        return fail(error,
+                    "the entry 'train' has no inputs, so there are no epochs for --holdout, --best or --patience");
 
-    DataFiles train_files, test_files;
+    DataFiles train_files = {0}, test_files = {0};
     if (!choose_files(task, "data", options->data, definition->train, &train_files, error) ||
         !choose_files(task, "test", options->test, definition->test, &test_files, error) ||
         !rows_open(task, train, options->holdout > 0 ? eval : NULL, train_files, &training->train, error))
         return false;
-    if (options->holdout == 0)
-        return !eval || !eval->batch || !test_files.count ||
-               (rows_open(task, eval, NULL, test_files, &training->test, error) &&
-                (!train->batch || datasets_agree(training->train.dataset, training->test.dataset, error)));
-    RowRange kept, held;
-    if (!dataset_split(training->train.dataset, options->holdout, &kept, &held, error)) return false;
-    training->test = rows_part(task, &training->train, eval, held);
-    training->train = rows_part(task, &training->train, train, kept);
-    return true;
+    if (options->holdout > 0) return hold_out(training, eval, error);
+    if (!eval || !eval->batch || !test_files.count) return true;
+    return rows_open(task, eval, NULL, test_files, &training->test, error) &&
+           (!train->batch || datasets_agree(training->train.dataset, training->test.dataset, error));
 }
 
 static bool count_batches(Training *training, Error *error) {

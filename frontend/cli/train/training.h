@@ -3,6 +3,7 @@
 #define NNC_CLI_TRAIN_TRAINING_H
 
 #include "frontend/cli/tally.h"
+#include "frontend/cli/train/log.h"
 #include "frontend/cli/train/progress_bar.h"
 #include "frontend/snapshot.h"
 
@@ -29,12 +30,15 @@ typedef struct {
     Tally trained, tested; /* since the last line was printed, and in the last test */
     Snapshot best;
 
-    FILE *log;
+    Log log;
     ProgressBar bar;
     double line_time;
     json_t *curves; /* for --plot: the arrays "train" and "test", as plot.h describes them */
     Tally stretch;  /* the steps since the last point of the training curve */
 } Training;
+
+/* holdout.c */
+bool hold_out(Training *training, const Entry *eval, Error *error);
 
 /* loop.c */
 /* Steps until the end, until --patience runs out, or until a signal. */
