@@ -8,12 +8,20 @@
 
 enum { EXIT_USAGE = 2 };
 
-extern const Command train_command, eval_command, predict_command, inspect_command, check_command, bench_command,
-    run_command, import_command, devices_command;
+extern const Command train_command, eval_command, predict_command, compile_command, inspect_command, check_command,
+    bench_command, run_command, import_command, devices_command;
 
-static const Command *const commands[] = {
-    &train_command, &eval_command, &predict_command, &inspect_command, &check_command,
-    &bench_command, &run_command,  &import_command,  &devices_command, NULL};
+static const Command *const commands[] = {&train_command,
+                                          &eval_command,
+                                          &predict_command,
+                                          &compile_command,
+                                          &inspect_command,
+                                          &check_command,
+                                          &bench_command,
+                                          &run_command,
+                                          &import_command,
+                                          &devices_command,
+                                          NULL};
 
 void warn_user(const char *format, ...) {
     va_list args;

@@ -1,0 +1,214 @@
+#include "codegen/opencl/opencl.h"
+#include "codegen/tensors.h"
+#include "frontend/cli/task.h"
+#include "frontend/export/export.h"
+#include "runtime/layout.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_NAME_LENGTH = 200, SMALL_GROUP = 64, NOT_GIVEN = 0xff };
+
+static const char IDENTIFIER[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+
+typedef struct {
+    Task *task;
+    LIST(Target) targets;
+    LIST(Instance *) instances; /* one for each target */
+    Bundle bundle;
+} Compilation;
+
+static bool is_usable_name(const char *name) {
+    bool is_the_runtimes = strcmp(name, "nnc") == 0 || strcmp(name, "nnc_plan") == 0 || strcmp(name, "nncrt") == 0;
+    return name[0] && !strchr("0123456789", name[0]) && !name[strspn(name, IDENTIFIER)] &&
+           strlen(name) <= MAX_NAME_LENGTH && !is_the_runtimes;
+}
+
+/* "my-net.lua" gives my_net, and "2d.lua" gives model_2d. */
+static const char *default_name(Arena *arena, const char *path) {
+    char *name = arena_format(arena, "%.*s", MAX_NAME_LENGTH, path_stem(arena, path));
+    for (char *c = name; *c; c++)
+        if (!strchr(IDENTIFIER, *c)) *c = '_';
+    return is_usable_name(name) ? name : arena_format(arena, "model_%s", name);
+}
+
+static bool has_word(Words words, const char *wanted) {
+    EACH (word, words)
+        if (strcmp(*word, wanted) == 0) return true;
+    return false;
+}
+
+static bool for_cpu(const Options *options) { return !options->backends.count || has_word(options->backends, "cpu"); }
+
+/* --batch stands in for the program's batch, and leaves alone an entry that has its own. */
+static void request_sizes(Task *task, const Entry *entry) {
+    IntList batches = task->options->batches;
+    if (batches.count && entry->batch == task->definition->batch) {
+        EACH (rows, batches) request_entry(&task->arena, &task->requests, entry, *rows);
+        return;
+    }
+    request_entry(&task->arena, &task->requests, entry, entry->batch);
+    Error ignored;
+    if (strcmp(entry->name, "predict") == 0 && entry_takes_rows(task->definition, entry, 1, &ignored))
+        request_entry(&task->arena, &task->requests, entry, 1);
+}
+
+/* `train` leads, so that it chooses the layouts, as it does in `nnc train`. */
+static bool request_entries(Task *task, Error *error) {
+    Words wanted = task->options->entries;
+    EACH (name, wanted)
+        if (!find_entry(task->definition, *name, error)) return false;
+    for (int leading = 1; leading >= 0; leading--)
+        EACH (entry, task->definition->entries) {
+            bool is_wanted = wanted.count ? has_word(wanted, entry->name) : strcmp(entry->name, "init") != 0;
+            if (is_wanted && (strcmp(entry->name, "train") == 0) == leading) request_sizes(task, entry);
+        }
+    EACH (measure, task->definition->measures)
+        if (wanted.count ? has_word(wanted, measure->name) : !task->options->weights) request_sizes(task, measure);
+    return true;
+}
+
+static bool choose_targets(Compilation *c, Error *error) {
+    const Options *options = c->task->options;
+    Arena *arena = &c->task->arena;
+    Target sets[MOST_INSTRUCTION_SETS];
+    int count = options->cpu ? target_find(options->target, options->cpu, sets, error)
+                             : target_list(options->target, sets, error);
+    if (count == 0) return false;
+    for (int s = 0; s < count && for_cpu(options); s++) PUSH(arena, c->targets, sets[s]);
+    if (!has_word(options->backends, "opencl")) return true;
+    PUSH(arena, c->targets, target_opencl(NNC_PLAN_OPENCL_GPU, 0, 0, 0));
+    PUSH(arena, c->targets, target_opencl(NNC_PLAN_OPENCL_GPU, SMALL_GROUP, 0, 0));
+    PUSH(arena, c->targets, target_opencl(NNC_PLAN_OPENCL_CPU, 0, 0, options->cpu ? sets[0].lanes : 0));
+    return true;
+}
+
+static bool same_tensors(const nnc_program *a, const nnc_program *b) {
+    for (uint32_t t = 0; t < a->tensor_count && t < b->tensor_count; t++)
+        if (strcmp(a->tensors[t].name, b->tensors[t].name) != 0) return false;
+    return a->tensor_count == b->tensor_count;
+}
+
+static bool build_targets(Compilation *c, Error *error) {
+    Arena *arena = &c->task->arena;
+    EACH (target, c->targets) {
+        Instance *instance = instance_plan(c->task->definition, c->task->requests, target, error);
+        if (!instance) return false;
+        PUSH(arena, c->instances, instance);
+        if (!same_tensors(&instance->build->program, &c->instances.items[0]->build->program))
+            return fail(error, "%s gave other tensors when it was traced again", c->task->definition->path);
+        bool is_opencl = target->kind >= NNC_PLAN_OPENCL_CPU;
+        if (is_opencl) opencl_translate(&instance->arena, instance->build);
+        const char *prefix = is_opencl ? NULL : arena_format(arena, "%s_%s_kernel_", c->bundle.name, target->name);
+        PUSH(arena, c->bundle.units, (NativeUnit){instance->build, prefix});
+    }
+    c->bundle.tensors = c->instances.items[0]->build->program.tensors;
+    c->bundle.tensor_count = c->instances.items[0]->build->program.tensor_count;
+    return true;
+}
+
+/* A program with the same tensors and nothing to run, in which the runtime can load and check a file. */
+static const nnc_program *holder_of(Arena *arena, const nnc_program *described) {
+    static const nnc_plan_entry INIT = {.name = "init"};
+    nnc_plan *plan = NEW(arena, nnc_plan, 1);
+    nnc_plan_place *places = NEW(arena, nnc_plan_place, described->tensor_count);
+    *plan = (nnc_plan){.kind = NNC_PLAN_CPU, .places = places, .entry_count = 1, .entries = &INIT};
+    for (uint32_t t = 0; t < described->tensor_count; t++)
+        places[t] = dense_place(&described->tensors[t], &plan->arena_bytes);
+    nnc_program *holder = arena_copy(arena, described, sizeof *described);
+    holder->plans = (const nnc_plan **)arena_copy(arena, (const void *)&plan, sizeof(nnc_plan *));
+    return holder;
+}
+
+static bool is_given(const unsigned char *bytes, size_t size) {
+    while (size && bytes[size - 1] == NOT_GIVEN) size--;
+    return size > 0;
+}
+
+/* Tensors start as a NaN that no flag or sound file gives, which shows afterwards those that were left out. */
+static bool read_initial_values(Compilation *c, Error *error) {
+    Task *task = c->task;
+    Instance *instance = task->instance;
+    const nnc_program *holder = holder_of(&task->arena, &instance->build->program);
+    if (!instance_ok(instance, nnc_open(holder, NULL, &instance->model), error)) return false;
+    int count = (int)holder->tensor_count;
+    nnc_plan_tensor *tensors = arena_copy(&task->arena, holder->tensors, (size_t)count * sizeof *tensors);
+    for (int t = 0; t < count; t++) {
+        bool is_weight = tensors[t].role == NNC_PARAMETER || tensors[t].role == NNC_BUFFER;
+        if (!(is_weight && task->options->weights) && tensors[t].role != NNC_SETTING) continue;
+        size_t bytes = nnc_tensor_bytes(&tensors[t]);
+        tensors[t].initial = memset(arena_alloc(&task->arena, bytes), NOT_GIVEN, bytes);
+        nnc_write_tensor(instance->model, t, tensors[t].initial);
+    }
+    if (!task_load_weights(task, true, error) || !task_apply_settings(task, error)) return false;
+    for (int t = 0; t < count; t++) {
+        if (!tensors[t].initial) continue;
+        nnc_read_tensor(instance->model, t, (void *)tensors[t].initial);
+        if (!is_given(tensors[t].initial, nnc_tensor_bytes(&tensors[t]))) tensors[t].initial = NULL;
+    }
+    c->bundle.tensors = tensors;
+    return true;
+}
+
+static Toolchain choose_toolchain(Compilation *c) {
+    const char *triple = c->task->options->target, *named = getenv("CC");
+    Target sets[MOST_INSTRUCTION_SETS];
+    Error ignored;
+    bool is_foreign = !target_runs_here(&sets[target_list(triple, sets, &ignored) - 1]);
+    if (is_foreign) warn_user("a library for another machine cannot save or load; build one from --runtime for that");
+    const char *usual = is_foreign ? "aarch64-linux-gnu-gcc" : "cc";
+    if (is_foreign && strncmp(triple, "x86_64", strlen("x86_64")) == 0) usual = "x86_64-linux-gnu-gcc";
+    return (Toolchain){named && named[0] ? named : usual, !is_foreign};
+}
+
+static bool write_files(Compilation *c, Error *error) {
+    const Options *options = c->task->options;
+    Arena *arena = &c->task->arena;
+    if (!export_bundle(arena, &c->bundle, options->out, error)) return false;
+    if ((options->shared || options->runtime) && !export_runtime_headers(arena, options->out, error)) return false;
+    if (options->runtime && !export_runtime(arena, arena_format(arena, "%s/runtime", options->out), error))
+        return false;
+    return !options->shared || export_library(arena, &c->bundle, choose_toolchain(c), options->out, error);
+}
+
+static bool compile(Task *task, Error *error) {
+    const Options *options = task->options;
+    Compilation c = {task, .bundle.name = options->name ? options->name : default_name(&task->arena, options->file)};
+    bool done = choose_targets(&c, error) && request_entries(task, error) && build_targets(&c, error);
+    if (done && (options->weights || options->settings.count)) {
+        task->instance = c.instances.items[0];
+        done = read_initial_values(&c, error);
+        task->instance = NULL;
+    }
+    done = done && write_files(&c, error);
+    EACH (instance, c.instances) instance_close(*instance);
+    return done;
+}
+
+static bool validate(const Options *options, Error *error) {
+    if (!options->out) return fail(error, "compile needs a folder to write to: add -o DIR");
+    if (options->partial && !options->weights) return fail(error, "--partial needs --weights");
+    if (options->name && !is_usable_name(options->name))
+        return fail(error, "--name: expected a C identifier of up to %d characters that is not nnc's own, found '%s'",
+                    MAX_NAME_LENGTH, options->name);
+    Target sets[MOST_INSTRUCTION_SETS];
+    if (options->cpu) return target_find(options->target, options->cpu, sets, error);
+    return target_list(options->target, sets, error) > 0;
+}
+
+static bool run(const Options *options, Error *error) { return run_task(options, compile, error); }
+
+const Command compile_command = {
+    .name = "compile",
+    .operand = "MODEL.lua",
+    .summary = "Write a model's kernels, to build into an app",
+    .description = "Writes NAME.h, NAME.c and NAME_kernels.o, and NAME.cl for OpenCL. An app builds them in and links "
+                   "libnncrt; it needs neither Lua nor LLVM. They hold every entry at its own batch, and predict at "
+                   "one row too. With --weights and --set, the model starts from those values.",
+    .example = "nnc compile model.lua -o out --name digits",
+    .flags =
+        (const FlagId[]){FLAG_OUT_FOLDER, FLAG_NAME, FLAG_BACKENDS, FLAG_TARGET, FLAG_CPU, FLAG_BATCHES, FLAG_ENTRIES,
+                         FLAG_WEIGHTS, FLAG_PARTIAL, FLAG_SET, FLAG_DEFINE, FLAG_SHARED, FLAG_RUNTIME, FLAG_NONE},
+    .validate = validate,
+    .run = run,
+};
