@@ -1,0 +1,21 @@
+nnc_add_suite(runtime nncrt)
+target_include_directories(test_runtime PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
+
+function(add_test_model name script)
+  add_custom_command(OUTPUT ${name}.h ${name}.c ${name}_kernels.o DEPENDS nnc nnc_llvm models/${script}
+                     COMMAND nnc compile ${CMAKE_CURRENT_SOURCE_DIR}/models/${script} -o . --name ${name} --cpu native
+                             ${ARGN})
+  target_sources(test_runtime PRIVATE ${name}.h ${name}.c ${name}_kernels.o)
+endfunction()
+add_test_model(small small.lua --backend cpu,opencl)
+add_test_model(wider small.lua -D width=24 --entries predict)
+add_test_model(tied tied.lua --backend cpu,opencl)
+
+find_package(OpenCL REQUIRED)
+add_library(faulty_opencl MODULE apps/faulty_opencl.c)
+target_link_libraries(faulty_opencl PRIVATE -Wl,--no-as-needed OpenCL::OpenCL)
+add_dependencies(test_runtime faulty_opencl)
+
+add_test(NAME embedding COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/embedding.py)
+set_tests_properties(embedding PROPERTIES TIMEOUT 600
+                     ENVIRONMENT "NNC_BUILD=${PROJECT_BINARY_DIR};NNC_SANITIZE=${NNC_SANITIZE}")

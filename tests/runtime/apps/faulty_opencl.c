@@ -1,0 +1,35 @@
+/* The real OpenCL loader, except for the fault that $FAULT names. Other calls are found in the loader itself. */
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define REAL(name) ((__typeof__(name) *)dlsym(dlopen("libOpenCL.so.1", RTLD_NOW), #name))
+
+static int is_fault(const char *name) {
+    const char *fault = getenv("FAULT");
+    return fault && strcmp(fault, name) == 0;
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+cl_int clFinish(cl_command_queue queue) {
+    cl_int code = REAL(clFinish)(queue);
+    if (is_fault("memory")) return CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    return is_fault("lost") ? CL_INVALID_COMMAND_QUEUE : code;
+}
+
+cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **texts, const size_t *lengths,
+                                     cl_int *code) {
+    if (!is_fault("compiler")) return REAL(clCreateProgramWithSource)(context, count, texts, lengths, code);
+    *code = CL_COMPILER_NOT_AVAILABLE;
+    return NULL;
+}
+
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, void *value, size_t *size) {
+    cl_int code = REAL(clGetDeviceInfo)(device, what, room, value, size);
+    if (is_fault("small") && what == CL_DEVICE_TYPE) *(cl_device_type *)value = CL_DEVICE_TYPE_GPU;
+    if (is_fault("small") && what == CL_DEVICE_MAX_WORK_GROUP_SIZE) *(size_t *)value = 64;
+    return code;
+}
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -1,0 +1,116 @@
+#include "helpers.h"
+#include "relay.h"
+
+#include <fenv.h>
+#include <float.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+RUNTIME_SUITE(executor);
+
+static Relay relay;
+
+Test(executor, every_tile_runs_once_and_after_the_stage_before) {
+    for (unsigned seed = 0; seed < 8; seed++) {
+        relay_make(&relay, seed);
+        uint64_t alone = relay_run(&relay, 1, 100);
+        cr_assert(alone != 0 && alone != relay_run(&relay, 1, 99));
+        for (int threads = 2; threads <= 32; threads += threads / 2)
+            cr_assert_eq(relay_run(&relay, threads, 100), alone);
+    }
+}
+
+static int threads_with_state(char wanted) {
+    char command[100], line[16] = "";
+    snprintf(command, sizeof command, "cat /proc/%d/task/*/stat | grep -c ') %c '", getpid(), wanted);
+    FILE *counter = popen(command, "r");
+    cr_assert(counter && fgets(line, sizeof line, counter));
+    pclose(counter);
+    return (int)strtol(line, NULL, 10);
+}
+
+Test(executor, idle_workers_sleep_and_wake_again) {
+    enum { THREADS = 4 };
+    relay_make(&relay, 1);
+    nnc_model *model = open_model(&relay.program, (nnc_options){.threads = THREADS});
+    for (int round = 0; round < 2; round++) {
+        OK(model, nnc_run(model, "first", 0));
+        while (threads_with_state('R') > 0) usleep(1000);
+        cr_assert_geq(threads_with_state('S'), THREADS - 1);
+        clock_t before = clock();
+        usleep(100000);
+        cr_assert_lt(clock() - before, CLOCKS_PER_SEC / 100);
+    }
+    nnc_close(model);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): it has the type of every kernel. */
+static void probe_mode(char *arena, char *scratch, const uint64_t *args, uint32_t tile) {
+    (void)scratch;
+    volatile float least = FLT_MIN, one = 1;
+    ((float *)(arena + args[1]))[tile] = least / 4 * 0x1p120F + (one + least);
+    if (tile == 0) usleep(100); /* so that workers get a turn */
+}
+
+Test(executor, kernels_flush_denormals_and_the_hosts_mode_returns) {
+    relay_make(&relay, 2);
+    relay.plan.kernels = (nnc_kernel *const[]){probe_mode, probe_mode};
+    fesetround(FE_UPWARD);
+    nnc_model *model = open_model(&relay.program, (nnc_options){.threads = 2});
+    feclearexcept(FE_ALL_EXCEPT);
+    OK(model, nnc_run(model, "first", 0));
+    volatile float least = FLT_MIN, one = 1;
+    cr_assert(one + least > 1 && least / 4 > 0);
+
+    float cells[(RELAY_STAGES + 1) * RELAY_CELLS];
+    OK(model, nnc_read(model, "cells", cells, sizeof cells));
+    int ones = 0;
+    for (size_t c = 0; c < sizeof cells / sizeof *cells; c++) {
+        cr_assert(cells[c] == 0 || cells[c] == 1, "%a", cells[c]);
+        ones += cells[c] == 1;
+    }
+    cr_assert_gt(ones, RELAY_STAGES);
+    nnc_close(model);
+}
+
+Test(executor, a_profile_times_the_entrys_calls_alone) {
+    relay_make(&relay, 3);
+    const nnc_plan_stage *second = &relay.stages[RELAY_STAGES / 2];
+    for (int threads = 1; threads <= 3; threads += 2) {
+        double seconds[sizeof relay.calls / sizeof *relay.calls] = {0};
+        nnc_model *model = open_model(&relay.program, (nnc_options){.threads = threads});
+        for (int run = 0; run < 20; run++) OK(model, nnc_profile(model, "first", 0, seconds));
+        OK(model, nnc_run(model, "second", 0));
+        for (uint32_t c = 0; c < relay.plan.call_count; c++)
+            cr_assert_eq(seconds[c] > 0, c < relay.jobs[second->first_job].first_call);
+        nnc_close(model);
+    }
+}
+
+Test(executor, a_large_arena_takes_memory_only_where_it_is_used) {
+    relay_make(&relay, 4);
+    uint64_t expected = relay_run(&relay, 2, 3);
+    relay.plan.arena_bytes = 1 << 30;
+    cr_assert_eq(relay_run(&relay, 2, 3), expected);
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    cr_assert_lt(usage.ru_maxrss, 256 << 10);
+}
+
+Test(executor, refuses_what_it_cannot_run) {
+    relay_make(&relay, 0);
+    expect_no_model(NULL, (nnc_options){0}, NNC_INVALID, "null pointer");
+    expect_no_model(&relay.program, (nnc_options){.threads = -1}, NNC_INVALID, "found -1");
+    expect_no_model(&relay.program, (nnc_options){.reserved[3] = &relay}, NNC_INVALID, "reserved");
+    const char *devices[] = {"gpu", "", "opencl:", "opencl:-1", "opencl:1x", "opencl:99999999999"};
+    for (size_t d = 0; d < sizeof devices / sizeof *devices; d++)
+        expect_no_model(&relay.program, (nnc_options){.device = devices[d]}, NNC_INVALID, "expected cpu, opencl or");
+    relay.plan.arena_bytes = 900000000000000;
+    expect_no_model(&relay.program, (nnc_options){0}, NNC_MEMORY, "needs 900000001 MB");
+    relay.plan.kind = NNC_PLAN_OPENCL_GPU;
+    expect_no_model(&relay.program, (nnc_options){0}, NNC_DEVICE, "no kernels for the CPU");
+    relay.program.version++;
+    expect_no_model(&relay.program, (nnc_options){0}, NNC_INVALID, "newer compiler");
+}
