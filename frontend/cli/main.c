@@ -71,6 +71,11 @@ static int dispatch(int argc, char **argv, Error *error) {
     return EXIT_SUCCESS;
 }
 
+static bool flush_results(Error *error) {
+    if (fflush(stdout) != 0) return fail(error, "cannot write to standard output: %s", strerror(errno));
+    return !ferror(stdout) || fail(error, "some results could not be written to standard output");
+}
+
 int main(int argc, char **argv) {
     if (argc < 2) {
         print_overview(commands, stderr);
@@ -78,10 +83,7 @@ int main(int argc, char **argv) {
     }
     Error error = {0};
     int status = dispatch(argc - 1, argv + 1, &error);
-    if (status == EXIT_SUCCESS && (fflush(stdout) != 0 || ferror(stdout))) {
-        fail(&error, "cannot write to standard output: %s", strerror(errno));
-        status = EXIT_FAILURE;
-    }
+    if (status == EXIT_SUCCESS && !flush_results(&error)) status = EXIT_FAILURE;
     if (status != EXIT_SUCCESS) fprintf(stderr, "nnc: %s\n", error.message);
     return status;
 }

@@ -28,6 +28,12 @@ Test(train, a_full_log_is_a_failure_that_loses_no_weights) {
     cr_expect_gt(stored("weights", "offset", 0), 0);
 }
 
+Test(train, a_closed_pipe_loses_no_weights) {
+    cr_assert_eq(system("'" NNC "' train offset.lua --epochs 2000 -o weights 2>said | true"), 0);
+    expect_text(contents_of("said").data, "standard output");
+    cr_expect_gt(stored("weights", "offset", 0), 4);
+}
+
 Test(train, loaded_statistics_are_not_measured_again) {
     succeeds("train classifier.lua --epochs 0 -o start");
     put_table("fewer.csv", 16);

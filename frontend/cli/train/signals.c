@@ -11,6 +11,7 @@ void signals_catch(void) {
     struct sigaction action = {.sa_handler = remember, .sa_flags = SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+    signal(SIGPIPE, SIG_IGN); /* Ctrl-C also ends a `tee`, and the run must still be saved */
 }
 
 const char *signal_caught(void) { return !caught ? NULL : caught == SIGINT ? "SIGINT" : "SIGTERM"; }
