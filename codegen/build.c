@@ -38,11 +38,13 @@ static Schedule *schedule_graph(const Builder *b, const Graph *graph) {
 }
 
 /* `init` comes last, since it should have no say in the layouts. */
-static void schedule_graphs(Builder *b, const Program *program) {
+static bool schedule_graphs(Builder *b, const Program *program, Error *error) {
     int count = program->graphs.count;
     Graph **graphs = NEW(b->arena, Graph *, count);
     for (int g = 0; g < count; g++) {
-        graphs[g] = graph_optimize(program->graphs.items[g]);
+        const Graph *traced = program->graphs.items[g];
+        graphs[g] = program->processes > 1 && traced->rows ? graph_distribute(traced, error) : graph_optimize(traced);
+        if (!graphs[g]) return false;
         PUSH(b->arena, b->build->schedules, NULL);
     }
     b->layouts = NEW(b->arena, Layout, program->variables.count);
@@ -50,6 +52,7 @@ static void schedule_graphs(Builder *b, const Program *program) {
         for (int g = 0; g < count; g++)
             if ((strcmp(graphs[g]->entry, "init") == 0) == late)
                 b->build->schedules.items[g] = schedule_graph(b, graphs[g]);
+    return true;
 }
 
 static uint64_t reserve(Builder *b, uint64_t bytes) {
@@ -101,7 +104,8 @@ static void lay_out_arena(Builder *b, const Program *program) {
 
 static uint64_t tensor_offset(const Builder *b, const nnc_plan_entry *entry, const Tensor *tensor) {
     switch (tensor->storage) {
-    case STORAGE_TEMPORARY: return b->temporaries + tensor->offset;
+    case STORAGE_TEMPORARY:
+    case STORAGE_EXCHANGED: return b->temporaries + tensor->offset;
     case STORAGE_VARIABLE: return b->places[tensor->number].offset;
     case STORAGE_OUTPUT: return b->places[entry->outputs[tensor->number].tensor].offset;
     case STORAGE_VERDICT: return b->build->plan.accepted;
@@ -164,8 +168,12 @@ static void add_entry(Builder *b, const Schedule *schedule) {
     entry.stage_count = (uint32_t)schedule->stages.count;
     PUSH(b->arena, b->entries, entry);
     EACH (stage, schedule->stages) {
-        PUSH(b->arena, b->stages,
-             (nnc_plan_stage){.first_job = (uint32_t)b->jobs.count, .job_count = (uint32_t)stage->jobs.count});
+        nnc_plan_stage planned = {.first_job = (uint32_t)b->jobs.count, .job_count = (uint32_t)stage->jobs.count};
+        if (stage->exchange) {
+            planned.exchange_offset = tensor_offset(b, &entry, stage->exchange->accesses.items[0]->tensor);
+            planned.exchange_floats = exchange_floats(stage->exchange);
+        }
+        PUSH(b->arena, b->stages, planned);
         EACH (job, stage->jobs) {
             PUSH(b->arena, b->jobs,
                  (nnc_plan_job){(uint32_t)b->calls.count, (uint32_t)job->kernels.count, (uint32_t)job->tiles});
@@ -202,7 +210,7 @@ Build *build_for_target(Program *program, const char *name, const Target *target
     Builder b = {.arena = program->arena, .build = NEW(program->arena, Build, 1)};
     b.scheduler = target->kind == NNC_PLAN_OPENCL_GPU ? &gpu_scheduler : &cpu_scheduler;
     b.build->target = *target;
-    schedule_graphs(&b, program);
+    if (!schedule_graphs(&b, program, error)) return NULL;
     describe_program(program, name, &b.build->program);
     lay_out_arena(&b, program);
     EACH (schedule, b.build->schedules) add_entry(&b, *schedule);

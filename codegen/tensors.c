@@ -64,6 +64,7 @@ void describe_program(const Program *program, const char *name, nnc_program *des
     described->name = arena_format(arena, "%s", name);
     described->tensor_count = (uint32_t)tensors.count;
     described->tensors = tensors.items;
+    described->processes = (uint32_t)max_of(program->processes, 1);
 }
 
 nnc_plan_entry describe_entry(const Graph *graph, const nnc_program *described) {

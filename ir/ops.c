@@ -63,6 +63,7 @@ static const OpInfo OPS[OP_COUNT] = {
     [OP_GATHER] = {"gather", 2, ON_ANY},
     [OP_SCATTER_ADD] = {"scatter_add", 2, ON_NUMBERS},
     [OP_FIRST] = {"first", 1, ON_I32},
+    [OP_ALL_REDUCE] = {"all_reduce", 1, ON_F32, .unary = same},
     [OP_DETACH] = {"detach", 1, ON_ANY},
     [OP_CUSTOM] = {"custom", -1, ON_F32},
 };

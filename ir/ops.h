@@ -56,6 +56,9 @@ typedef enum {
     OP_SCATTER_ADD, /* zeros, plus the elements of args[0] (shaped like args[1]) in order: the adjoint of a gather */
     OP_FIRST,       /* for each element of an i32 vector, the position where its value first occurs */
 
+    /* The sum over all processes of the f32 args[0]. It travels in exchange `number`, with its neighbours. */
+    OP_ALL_REDUCE,
+
     /* The value of args[0], with another gradient. Simplification removes them. */
     OP_DETACH,
     OP_CUSTOM, /* `rule` gives the gradients of args[1...] */

@@ -24,6 +24,12 @@ Graph *graph_guard(const Graph *graph);
 /* What a back end compiles: opened to fewer rows, simplified, guarded, and simplified again. */
 Graph *graph_optimize(const Graph *graph);
 
+/* The same for a program of several processes: what each of them runs, on its own rows of the batch. The counter
+   "run.process" tells them apart. Outputs and assignments are whole, and the same on all. */
+Graph *graph_distribute(const Graph *graph, Error *error);
+/* An equivalent graph whose all-reduces are numbered by exchange, with those of one exchange side by side. */
+Graph *graph_group_exchanges(const Graph *graph);
+
 bool graph_verify(const Graph *graph, Error *error);
 void graph_print(const Graph *graph, FILE *out);
 

@@ -33,7 +33,7 @@ static Rows through_merge(Rows from, const Node *merge) {
     return (Rows){ROWS_APART, d, from.run * merge->maps->at[d].scale[from.axis]};
 }
 
-static Rows operand_rows(const Node *node, int k, int rows, Rows from) {
+Rows rows_through(const Node *node, int k, int rows, Rows from) {
     if (from.kind == ROWS_SUMMED) return MIXED;
     if (op_is_mapped(node->op)) return through_map(from, rows, &node->maps[k], &node->loops);
     if (node->op == OP_MERGE) return through_merge(from, node);
@@ -53,7 +53,7 @@ static Rows node_rows(const Graph *graph, const Node *node, const Rows *known) {
         return (Rows){ROWS_APART, 0, 1};
     Rows rows = {.kind = ROWS_NONE};
     for (int k = 0; k < node_value_arity(node); k++)
-        rows = both(rows, operand_rows(node, k, graph->rows, known[node->args[k]->id]));
+        rows = both(rows, rows_through(node, k, graph->rows, known[node->args[k]->id]));
     if (rows.kind != ROWS_APART) return rows;
     if (rows.axis >= node->shape.rank) return node->op == OP_MAX ? MIXED : SUMMED;
     if (node->op == OP_SCATTER_ADD && rows.axis == node->axis) return SUMMED;

@@ -16,6 +16,9 @@ typedef struct {
     int axis, run;
 } Rows;
 
+/* Where the rows of operand k, which are `from`, lie in a node's loops. */
+Rows rows_through(const Node *node, int k, int rows, Rows from);
+
 /* One for each node of a graph with two or more rows. */
 Rows *graph_trace_rows(Arena *arena, const Graph *graph);
 

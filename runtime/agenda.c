@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 static bool ends_an_entry(const nnc_plan *plan, uint32_t stage) {
+    if (stage + 1 < plan->stage_count && plan->stages[stage + 1].exchange_floats) return true; /* run in parts */
     for (uint32_t e = 0; e < plan->entry_count; e++)
         if (plan->entries[e].first_stage + plan->entries[e].stage_count == stage + 1) return true;
     return false;

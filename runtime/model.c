@@ -61,7 +61,8 @@ static nnc_status prepare(nnc_model *model, const nnc_program *program, const nn
         !nnc_names_make(&model->names, program) || !nnc_queue_make(&model->queue, program))
         return nnc_out_of_memory(model->error);
     model->rows_counter = nnc_names_find(&model->names, "run.rows")->variable;
-    status = open_device(model, options->device);
+    status = nnc_join_group(model, options->group);
+    if (status == NNC_OK) status = open_device(model, options->device);
     return status == NNC_OK ? place_constants(model) : status;
 }
 
@@ -154,7 +155,7 @@ nnc_status nnc_move(nnc_model *model, const char *device) {
     if (!device) return nnc_null_argument(model, "the device's name");
     nnc_model *other = calloc(1, sizeof *other);
     if (!other) return nnc_out_of_memory(model->error);
-    nnc_options options = {.device = device, .threads = model->threads, .cache = model->cache};
+    nnc_options options = {.device = device, .threads = model->threads, .cache = model->cache, .group = &model->group};
     nnc_status status = prepare(other, model->program, &options);
     if (status == NNC_OK) status = nnc_copy_state(other, model);
     if (status == NNC_OK) {

@@ -43,6 +43,7 @@ struct nnc_model {
     int *exposed;        /* the tensors that nnc_buffer has handed out */
     int exposed_count;
     int rows_counter; /* "run.rows", or NNC_NO_TENSOR */
+    nnc_group group;
     nnc_run_queue queue;
     int threads;
     char *cache;
@@ -66,6 +67,11 @@ static inline nnc_status nnc_finish(nnc_model *model) {
 static inline nnc_status nnc_null_argument(nnc_model *model, const char *what) {
     return nnc_fail(model->error, NNC_INVALID, "%s is a null pointer", what);
 }
+
+/* Takes the options' group, which may be NULL, if it suits the program. */
+nnc_status nnc_join_group(nnc_model *model, const nnc_group *group);
+/* The device's `run`, with the entry's exchanges between its stages. */
+void nnc_run_in_group(nnc_model *model, const nnc_plan_entry *entry, double *seconds);
 
 bool nnc_queue_make(nnc_run_queue *queue, const nnc_program *program);
 void nnc_queue_free(nnc_run_queue *queue);

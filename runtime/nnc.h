@@ -38,13 +38,22 @@ enum { NNC_MAX_RANK = 8 };
 typedef struct nnc_program nnc_program; /* `nnc compile` writes one, named NAME_program */
 typedef struct nnc_model nnc_model;
 
+/* The processes that run a program from `nnc compile --processes N` together. They must make the same runs. */
+typedef struct {
+    int process, processes; /* this one's number, from 0, and N */
+    /* Replaces each value by its sum over all the processes, with the same bits on each, and returns 0 on success. */
+    int (*sum)(void *context, float *values, size_t count);
+    void *context;
+} nnc_group;
+
 /* Zeros mean one thread of the CPU. */
 typedef struct {
     const char *device; /* "cpu", "opencl" or "opencl:N", as `nnc devices` numbers them */
     int threads;        /* the caller's included; the results do not depend on it */
     uint64_t seed;
     const char *cache; /* a folder in which to keep built OpenCL programs */
-    void *reserved[4];
+    const nnc_group *group; /* NULL for a program of one process; it is copied */
+    void *reserved[3];
 } nnc_options;
 
 /* Allocates everything and runs `init`. `options` may be NULL. After a failure, `*model` still answers nnc_error and
@@ -65,6 +74,9 @@ nnc_status nnc_buffer(nnc_model *model, const char *name, void **pointer);
 
 /* Runs an entry, such as "train" or "predict", on `rows` rows: 0 if it has no inputs. It allocates nothing. */
 nnc_status nnc_run(nnc_model *model, const char *entry, int rows);
+/* With several processes, `rows` is still the whole batch. This returns how many of them are this process's, from row
+   `*first` on: it writes only those, at the start of each input. Outputs are whole, and the same on every process. */
+int nnc_own_rows(const nnc_model *model, int rows, int *first);
 
 typedef struct {
     const char *name;

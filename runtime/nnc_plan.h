@@ -52,6 +52,7 @@ typedef struct {
     uint32_t first_job, job_count;
     const char *kernel;
     uint32_t group_size;
+    uint64_t exchange_offset, exchange_floats; /* of the arena, to be summed over all processes before it starts */
 } nnc_plan_stage;
 
 typedef struct {
@@ -113,6 +114,7 @@ struct nnc_program {
     uint32_t tensor_count, plan_count;
     const nnc_plan_tensor *tensors;
     const nnc_plan *const *plans; /* best first */
+    uint32_t processes;           /* that share each batch; the runtime sets the counter "run.process" */
 };
 
 #ifdef __cplusplus

@@ -94,8 +94,9 @@ static bool enqueue(nnc_model *model, nnc_started_run *run, double *seconds) {
     nnc_device *device = model->device;
     const nnc_plan_entry *entry = run->entry;
     if (model->rows_counter != NNC_NO_TENSOR) send_rows(model, run->rows);
-    if (run->rows) send_exposed(model, run->rows);
-    device->calls->run(device, entry, seconds);
+    if (run->rows && model->exposed_count) send_exposed(model, nnc_own_rows(model, run->rows, NULL));
+    if (model->group.processes > 1) nnc_run_in_group(model, entry, seconds);
+    else device->calls->run(device, entry, seconds);
     run->accepted = 1;
     if (entry->guarded) device->calls->receive(device, device->plan->accepted, sizeof run->accepted, &run->accepted);
     if (run->rows == 0 && strcmp(entry->name, "init") == 0) write_initial_values(model);

@@ -163,7 +163,7 @@ static void put_stage(const Writer *w, uint32_t index) {
     const nnc_plan_stage *stage = &w->plan->stages[index];
     fprintf(w->out, "%u, %u, ", stage->first_job, stage->job_count);
     put_string(stage->kernel, w->out);
-    fprintf(w->out, ", %u", stage->group_size);
+    fprintf(w->out, ", %u, %" PRIu64 ", %" PRIu64, stage->group_size, stage->exchange_offset, stage->exchange_floats);
 }
 
 static void put_job(const Writer *w, uint32_t index) {

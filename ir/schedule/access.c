@@ -50,6 +50,7 @@ bool access_slicing(const Access *access, int loop_axis, Slicing *slicing) {
 }
 
 bool same_slicing(const Access *a, int a_axis, const Access *b, int b_axis) {
+    if (a->kernel->kind == KERNEL_EXCHANGE || b->kernel->kind == KERNEL_EXCHANGE) return false;
     if (a_axis == NO_AXIS || b_axis == NO_AXIS) return a_axis == b_axis;
     Slicing x, y;
     return access_slicing(a, a_axis, &x) && access_slicing(b, b_axis, &y) && x.axis == y.axis && x.start == y.start &&

@@ -59,7 +59,7 @@ static void append_kernels(Arena *arena, Job *job, const Job *more) {
 
 /* Jobs too small to be worth handing to another thread become one. */
 static Stage cut_stage(Arena *arena, const CostModel *costs, const Stage *uncut) {
-    Stage stage = {0};
+    Stage stage = {.exchange = uncut->exchange};
     int small = -1;
     EACH (job, uncut->jobs) {
         bool is_small = cut_job(arena, costs, job) < costs->barrier && job->tiles == 1;
@@ -81,15 +81,19 @@ void gather_jobs(Schedule *schedule, const CostModel *costs, Slot *slots) {
     int *numbers = NEW(arena, int, schedule->kernels.count); /* of each job in its stage, from 1 */
     EACH (kernel, schedule->kernels) {
         int stage = slots[(*kernel)->id].stage, *number = &numbers[job_of(slots, (*kernel)->id)];
-        while (uncut.count <= stage) PUSH(arena, uncut, (Stage){0});
+        while (uncut.count <= stage + 1) PUSH(arena, uncut, (Stage){0});
+        if ((*kernel)->kind == KERNEL_EXCHANGE) {
+            uncut.items[stage + 1].exchange = *kernel; /* the stage of its first readers */
+            continue;
+        }
         if (!*number) *number = PUSH(arena, uncut.items[stage].jobs, (Job){0}) + 1;
         PUSH(arena, uncut.items[stage].jobs.items[*number - 1].kernels, *kernel);
     }
     EACH (next, uncut) {
-        if (!next->jobs.count) continue;
+        if (!next->jobs.count && !next->exchange) continue;
         Stage stage = cut_stage(arena, costs, next);
         Stage *last = schedule->stages.count ? &schedule->stages.items[schedule->stages.count - 1] : NULL;
-        if (last && is_one_tile(last) && is_one_tile(&stage)) append_kernels(arena, last->jobs.items, stage.jobs.items);
+        if (last && !stage.exchange && is_one_tile(last) && is_one_tile(&stage)) append_kernels(arena, last->jobs.items, stage.jobs.items);
         else PUSH(arena, schedule->stages, stage);
     }
 }

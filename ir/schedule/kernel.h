@@ -13,6 +13,7 @@ typedef LIST(Access *) AccessList;
 typedef enum {
     STORAGE_TEMPORARY, /* in the arena, for the stages that use it */
     STORAGE_SCRATCH,   /* one tile's share, in the memory of the thread that runs the tile */
+    STORAGE_EXCHANGED, /* in the arena, beside the others that are summed over the processes with it */
     STORAGE_VARIABLE,
     STORAGE_OUTPUT,
     STORAGE_VERDICT,
@@ -75,6 +76,7 @@ typedef enum {
     KERNEL_REDUCE,  /* `reducer` of `summand` over the axes past `rank` */
     KERNEL_SCATTER, /* a map whose axes past `rank` run in order, because their stores may collide */
     KERNEL_FIRST,   /* OP_FIRST from access 0 to access 1; access 2 is an i32 work table, a power of two long */
+    KERNEL_EXCHANGE, /* has no code: the host replaces each tensor that it stores by its sum over the processes */
 } KernelKind;
 
 struct Kernel {

@@ -225,9 +225,33 @@ static Access *make_map(Maker *m, const Node *node, Home home) {
     return store(m, home, &at, compute(m, node, &at, NO_TERM));
 }
 
+/* Makes the whole exchange that an all-reduce begins. The operands are copied, since the sums replace them; a copy
+   later joins the kernel that computes its operand. */
+static void make_exchange(Maker *m, const Node *first) {
+    const NodeList *nodes = &m->schedule->graph->nodes;
+    AccessList copies = {0};
+    for (int id = first->id; id < nodes->count; id++) {
+        const Node *node = nodes->items[id];
+        if (node->op != OP_ALL_REDUCE || node->number != first->number) break;
+        Access *copy = make_copy(m, node->args[0], placement_of(m, node)->home);
+        PUSH(m->arena, copies, copy);
+    }
+    begin_kernel(m, KERNEL_EXCHANGE, &(Shape){0}, 0);
+    for (int i = 0; i < copies.count; i++) {
+        Access *sum = kernel_add_access(m->arena, m->kernel, copies.items[i]->tensor, (Affine[MAX_AXES]){0});
+        sum->value = constant(m, DTYPE_F32, 0);
+        PUSH(m->arena, sum->after, copies.items[i]);
+        PUSH(m->arena, m->stores[first->id + i], sum);
+    }
+}
+
 static void make_stored_node(Maker *m, const Node *node) {
     const Placement *placement = placement_of(m, node);
     AccessList *stores = &m->stores[node->id];
+    if (node->op == OP_ALL_REDUCE) {
+        if (!stores->count) make_exchange(m, node);
+        return;
+    }
     if (placement->pieces) {
         for (int k = 0; k < node->arg_count; k++) make_delivery(m, &placement->pieces[k], stores);
         return;

@@ -1,5 +1,5 @@
 /* Gives temporaries their places. One that never leaves its tile shrinks to a tile's share, and moves to scratch. */
-#include "ir/schedule/schedule.h"
+#include "ir/schedule/fusion.h"
 
 #include "ir/support/integers.h"
 
@@ -151,4 +151,5 @@ void schedule_plan_memory(Schedule *schedule, bool use_scratch) {
             move_to_scratch(schedule->arena, *tensor);
     schedule->scratch_bytes = assign_offsets(schedule, STORAGE_SCRATCH, when);
     schedule->temporary_bytes = assign_offsets(schedule, STORAGE_TEMPORARY, when);
+    place_exchanged(schedule);
 }

@@ -148,6 +148,7 @@ Schedule *schedule_fuse(const Graph *graph, Layout *layouts) {
     Placements placements = place_nodes(schedule, layouts);
     make_kernels(schedule, &placements);
     join_kernels(schedule);
+    share_exchanged_layouts(schedule);
     sort_kernels(schedule);
     return schedule;
 }

@@ -96,6 +96,11 @@ static void store_node(Placer *p, const Node *node) {
     if (!home->tensor) *home = whole(p, schedule_add_tensor(p->schedule, node->dtype, &node->shape));
 }
 
+static void place_all_reduce(Placer *p, const Node *node) {
+    store_node(p, node);
+    p->out.nodes[node->id].home.tensor->storage = STORAGE_EXCHANGED;
+}
+
 static void deliver_pieces(Placer *p, const Node *node) {
     Placement *placement = &p->out.nodes[node->id];
     placement->pieces = NEW(p->schedule->arena, Delivery, node->arg_count);
@@ -214,8 +219,10 @@ Placements place_nodes(Schedule *schedule, Layout *layouts) {
                 NEW(arena, bool, graph->nodes.count)};
     p.out.variables = NEW(arena, Tensor *, graph->program->variables.count);
 
-    EACH (node, graph->nodes)
+    EACH (node, graph->nodes) {
         if ((*node)->op == OP_READ || (*node)->op == OP_LITERAL) place_leaf(&p, *node);
+        if ((*node)->op == OP_ALL_REDUCE) place_all_reduce(&p, *node);
+    }
     for (int i = 0; i < graph->outputs.count; i++) deliver_result(&p, graph->outputs.items[i].value, STORAGE_OUTPUT, i);
     if (graph->accepted) deliver_result(&p, graph->accepted, STORAGE_VERDICT, 0);
     EACH (assignment, graph->assignments) {

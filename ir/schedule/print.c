@@ -6,6 +6,7 @@
 enum { MAX_TITLE_OPERATIONS = 6 };
 
 static const char *kind_name(const Kernel *kernel) {
+    if (kernel->kind == KERNEL_EXCHANGE) return "exchange";
     if (kernel->kind == KERNEL_REDUCE) return op_name(kernel->reducer);
     if (kernel->kind != KERNEL_MAP) return kernel->kind == KERNEL_SCATTER ? "scatter" : "first";
     return kernel->terms.count == 1 && kernel->terms.items[0].kind == TERM_LOAD ? "copy" : "map";
@@ -36,7 +37,7 @@ static void print_tensor(const Schedule *schedule, const Tensor *tensor, FILE *o
     else if (tensor->storage == STORAGE_OUTPUT) fprintf(out, " %s", graph->outputs.items[tensor->number].name);
     else if (tensor->storage == STORAGE_VERDICT) fputs(" accepted", out);
     else fprintf(out, " %c%d", tensor->storage == STORAGE_SCRATCH ? '$' : '%', tensor->id);
-    if (tensor->storage <= STORAGE_SCRATCH && tensor->shape.rank) fputs(shape_text(&tensor->shape, shape), out);
+    if (tensor->storage <= STORAGE_EXCHANGED && tensor->shape.rank) fputs(shape_text(&tensor->shape, shape), out);
 }
 
 static void print_accesses(const Schedule *schedule, const Kernel *kernel, bool stores, FILE *out) {
@@ -62,11 +63,18 @@ static void print_kernel(const Schedule *schedule, const Kernel *kernel, FILE *o
     fputc('\n', out);
 }
 
+static void print_exchange(const Schedule *schedule, const Kernel *exchange, FILE *out) {
+    fprintf(out, "exchange of %llu floats\n ", (unsigned long long)exchange_floats(exchange));
+    print_accesses(schedule, exchange, true, out);
+    fputc('\n', out);
+}
+
 void schedule_print(const Schedule *schedule, FILE *out) {
     fprintf(out, "%s at %d rows: %d kernels in %d stages, %llu bytes of temporaries, %llu of scratch\n",
             schedule->graph->entry, schedule->graph->rows, schedule->kernels.count, schedule->stages.count,
             (unsigned long long)schedule->temporary_bytes, (unsigned long long)schedule->scratch_bytes);
     EACH (stage, schedule->stages) {
+        if (stage->exchange) print_exchange(schedule, stage->exchange, out);
         fprintf(out, "stage %d\n", (int)(stage - schedule->stages.items) + 1);
         EACH (job, stage->jobs) {
             fprintf(out, "  job of %d tile%s\n", job->tiles, job->tiles == 1 ? "" : "s");

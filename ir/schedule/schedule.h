@@ -15,6 +15,7 @@ typedef struct {
 /* Jobs that are independent of each other. */
 typedef struct {
     LIST(Job) jobs;
+    const Kernel *exchange; /* that is made before they start, or NULL */
 } Stage;
 
 typedef struct Schedule {
@@ -70,6 +71,9 @@ void schedule_form_stages(Schedule *schedule, const CostModel *costs);
 
 /* Moves what stays within a job to scratch, if `use_scratch`, and gives offsets from 0 to scratch and temporaries. */
 void schedule_plan_memory(Schedule *schedule, bool use_scratch);
+
+/* The floats that an exchange sums, gaps included. They start at its first tensor. */
+uint64_t exchange_floats(const Kernel *exchange);
 
 /* The room that a tensor takes in the arena or in scratch. */
 uint64_t tensor_reserved_bytes(DType dtype, const Layout *layout);

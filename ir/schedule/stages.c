@@ -143,6 +143,7 @@ static void find_usages(Former *f, const Kernel *kernel) {
 void schedule_form_stages(Schedule *schedule, const CostModel *costs) {
     int count = schedule->kernels.count;
     Former f = {costs, NEW(schedule->arena, Slot, count), NEW(schedule->arena, Usage, count)};
+    EACH (kernel, schedule->kernels) schedule->serial &= (*kernel)->kind != KERNEL_EXCHANGE; /* it parts stages */
     EACH (kernel, schedule->kernels) {
         find_usages(&f, *kernel);
         f.slots[(*kernel)->id].job = schedule->serial ? 0 : (*kernel)->id;

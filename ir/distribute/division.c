@@ -1,0 +1,115 @@
+/* A node is divided like the first of its operands that allows it. Where rows meet in a way that no division allows,
+   the operands are gathered and every process computes the node. */
+#include "ir/distribute/division.h"
+
+#include "ir/rewrite.h"
+#include "ir/support/integers.h"
+
+static const Rows ALL = {.kind = ROWS_NONE}, IMPOSSIBLE = {.kind = ROWS_MIXED};
+
+bool same_rows(Rows a, Rows b) { return a.kind == b.kind && a.axis == b.axis && a.run == b.run; }
+
+bool reduces_rows(const Node *node, Rows rows) {
+    return rows.axis >= node->shape.rank || (node->op == OP_SCATTER_ADD && rows.axis == node->axis);
+}
+
+static Rows if_whole_batches(const Shape *shape, int axis, int64_t run, int batch) {
+    return run > 0 && shape->dims[axis] % (run * batch) == 0 ? (Rows){ROWS_APART, axis, (int)run} : IMPOSSIBLE;
+}
+
+static Rows needed_through_map(const Node *node, int k, Rows rows, int batch) {
+    Rows needed = ALL;
+    for (int d = 0; d < node->maps[k].rank; d++) {
+        int64_t step = node->maps[k].at[d].scale[rows.axis];
+        if (!step) continue;
+        if (needed.kind != ROWS_NONE) return IMPOSSIBLE;
+        needed = if_whole_batches(&node->args[k]->shape, d, step * rows.run, batch);
+    }
+    return needed.kind != ROWS_APART || same_rows(rows_through(node, k, batch, needed), rows) ? needed : IMPOSSIBLE;
+}
+
+static Rows needed_through_merge(const Node *merge, Rows rows, int batch) {
+    const Shape *parts = &merge->args[0]->shape;
+    for (int a = 0; a < parts->rank; a++) {
+        int step = merge->maps->at[rows.axis].scale[a];
+        if (!step || rows.run % step) continue;
+        Rows needed = if_whole_batches(parts, a, rows.run / step, batch);
+        if (needed.kind == ROWS_APART) return needed;
+    }
+    return IMPOSSIBLE;
+}
+
+Rows operand_needed(const Node *node, int k, Rows rows, int batch) {
+    if (op_is_mapped(node->op)) return needed_through_map(node, k, rows, batch);
+    if (node->op == OP_MERGE) return needed_through_merge(node, rows, batch);
+    if (node->op == OP_GATHER && k == 0 && rows.axis == node->axis) return ALL;
+    return if_whole_batches(&node->args[k]->shape, rows.axis, rows.run, batch);
+}
+
+bool can_divide(const Node *node, Rows rows, int batch) {
+    if (batch < 2 || rows.kind != ROWS_APART || node->op == OP_READ || node->op == OP_LITERAL || node->op == OP_FIRST)
+        return false;
+    if (!reduces_rows(node, rows) && if_whole_batches(&node->shape, rows.axis, rows.run, batch).kind != ROWS_APART)
+        return false;
+    for (int k = 0; k < node->arg_count; k++)
+        if (operand_needed(node, k, rows, batch).kind == ROWS_MIXED) return false;
+    return true;
+}
+
+/* The gradient of a weight that is used twice should travel once. */
+static bool joins_partial_sums(const Node *node, const Division *known, const int *uses) {
+    if (node->dtype != DTYPE_F32) return false;
+    if (node->op != OP_ADD && node->op != OP_SUB && node->op != OP_MERGE && node->op != OP_CONCAT) return false;
+    for (int k = 0; k < node->arg_count; k++) {
+        const Node *arg = node->args[k];
+        if (known[arg->id].work < WORK_PARTIAL || arg->op == OP_MAX || uses[arg->id] > 1) return false;
+    }
+    return true;
+}
+
+static Division divide_node(const Graph *graph, const Node *node, const Division *known, const int *uses) {
+    if (node->op == OP_READ && graph->program->variables.items[node->variable].role == ROLE_INPUT)
+        return (Division){WORK_DIVIDED, {ROWS_APART, 0, 1}};
+    if (joins_partial_sums(node, known, uses)) return (Division){WORK_JOINED};
+    Rows tried = ALL;
+    for (int k = 0; k < node->arg_count; k++) {
+        const Division *arg = &known[node->args[k]->id];
+        Rows rows = arg->work == WORK_DIVIDED ? rows_through(node, k, graph->rows, arg->rows) : tried;
+        if (!same_rows(rows, tried) && can_divide(node, rows, graph->rows))
+            return (Division){reduces_rows(node, rows) ? WORK_PARTIAL : WORK_DIVIDED, rows};
+        tried = rows;
+    }
+    return (Division){WORK_REPEATED};
+}
+
+static void mark_gathered(const Node *node, int batch, Division *known) {
+    const Division *own = &known[node->id];
+    for (int k = 0; k < node->arg_count; k++) {
+        Division *arg = &known[node->args[k]->id];
+        Rows needed = own->rows.kind == ROWS_APART ? operand_needed(node, k, own->rows, batch) : ALL;
+        arg->gathered |= arg->work == WORK_DIVIDED && !same_rows(needed, arg->rows);
+    }
+}
+
+/* This is how every process updates a sparse table's rows, from their positions and gradients alone. */
+static int depth_from_gathered(const Node *node, const Division *known) {
+    if (known[node->id].work != WORK_DIVIDED || node->op == OP_READ || node->op == OP_CONTRACT) return 0;
+    int depth = 1;
+    for (int k = 0; k < node->arg_count; k++) {
+        const Division *arg = &known[node->args[k]->id];
+        if (arg->work == WORK_DIVIDED && !arg->gathered && !arg->depth) return 0;
+        depth = (int)max_of(depth, arg->depth + 1);
+    }
+    return depth <= MAX_RECOMPUTED_DEPTH ? depth : 0;
+}
+
+Division *divide_graph(Arena *arena, const Graph *graph) {
+    const int *uses = graph_count_uses(arena, graph);
+    Division *known = NEW(arena, Division, graph->nodes.count);
+    EACH (node, graph->nodes) {
+        known[(*node)->id] = divide_node(graph, *node, known, uses);
+        mark_gathered(*node, graph->rows, known);
+    }
+    EACH (node, graph->nodes) known[(*node)->id].depth = depth_from_gathered(*node, known);
+    return known;
+}
