@@ -53,3 +53,16 @@ static bool opencl_target(int number, Target *target, Error *error) {
 bool device_target(Device device, Target *target, Error *error) {
     return device.backend == BACKEND_OPENCL ? opencl_target(device.number, target, error) : cpu_target(target, error);
 }
+
+int device_in_turn(int turn) {
+    Error ignored; /* opening the device reports it */
+    nnc_opencl_info first, info;
+    if (turn == 0 || !nnc_opencl_describe(0, &first, ignored.message)) return 0;
+    int count = nnc_opencl_count(ignored.message), number = 0;
+    while (turn > 0) {
+        number = (number + 1) % count;
+        turn -=
+            number == 0 || (nnc_opencl_describe(number, &info, ignored.message) && strcmp(info.name, first.name) == 0);
+    }
+    return number;
+}

@@ -18,4 +18,7 @@ typedef struct {
    device, and $NNC_OPENCL_GROUP_SIZE and $NNC_OPENCL_LOCAL_BYTES lower its limits. */
 bool device_target(Device device, Target *target, Error *error);
 
+/* The OpenCL device for a host's process number `turn`. They go round those that are the same model as device 0. */
+int device_in_turn(int turn);
+
 #endif

@@ -19,21 +19,24 @@ const char *path_stem(Arena *arena, const char *path) {
     return dot && dot != name ? arena_format(arena, "%.*s", (int)(dot - name), name) : name;
 }
 
-static bool plan(Instance *instance, TraceRequests requests, const Target *target, Error *error) {
+static bool plan(Instance *instance, TraceRequests requests, const Target *target, int processes, Error *error) {
+    if (!target && processes > 1) return fail(error, "the reference interpreter runs on one process only");
     Program *program = &instance->program;
     program->arena = &instance->arena;
     if (!definition_trace(instance->definition, requests.items, requests.count, program, error)) return false;
+    program->processes = processes;
     const char *name = path_stem(program->arena, instance->definition->path);
     instance->build =
         target ? build_for_target(program, name, target, error) : build_for_reference(program, name, error);
     return instance->build != NULL;
 }
 
-Instance *instance_plan(const Definition *definition, TraceRequests requests, const Target *target, Error *error) {
+Instance *instance_plan(const Definition *definition, TraceRequests requests, const Target *target, int processes,
+                        Error *error) {
     Arena arena = {0};
     Instance *instance = NEW(&arena, Instance, 1);
     *instance = (Instance){.arena = arena, .definition = definition};
-    if (plan(instance, requests, target, error)) return instance;
+    if (plan(instance, requests, target, processes, error)) return instance;
     instance_close(instance);
     return NULL;
 }
@@ -52,7 +55,7 @@ static bool fits_in_memory(const Instance *instance, Error *error) {
 
 static bool start(Instance *instance, Error *error) {
     const InstanceOptions *options = &instance->options;
-    nnc_options opening = {.threads = options->threads, .seed = options->seed};
+    nnc_options opening = {.threads = options->threads, .seed = options->seed, .group = team_group(options->team)};
     if (options->device.backend == BACKEND_OPENCL) {
         opencl_translate(&instance->arena, instance->build);
         opening.device = arena_format(&instance->arena, "opencl:%d", options->device.number);
@@ -71,7 +74,8 @@ Instance *instance_open(const Definition *definition, TraceRequests requests, In
     Target target;
     bool compiled = options.device.backend != BACKEND_REFERENCE;
     if (compiled && !device_target(options.device, &target, error)) return NULL;
-    Instance *instance = instance_plan(definition, requests, compiled ? &target : NULL, error);
+    int processes = options.team ? team_group(options.team)->processes : 1;
+    Instance *instance = instance_plan(definition, requests, compiled ? &target : NULL, processes, error);
     if (!instance) return NULL;
     instance->options = options;
     if (start(instance, error)) return instance;

@@ -5,6 +5,7 @@
 #include "codegen/native.h"
 #include "frontend/device.h"
 #include "frontend/script/script.h"
+#include "frontend/team/team.h"
 #include "runtime/host.h"
 
 typedef LIST(TraceRequest) TraceRequests;
@@ -17,6 +18,7 @@ typedef struct {
     int threads;
     uint64_t seed;
     bool use_cache;
+    Team *team; /* that shares each batch, or NULL */
 } InstanceOptions;
 
 typedef struct {
@@ -31,7 +33,8 @@ typedef struct {
 
 /* Traces and schedules the requested entries, and `init`. It makes no machine code and opens no model. `target` is NULL
    for the reference interpreter. */
-Instance *instance_plan(const Definition *definition, TraceRequests requests, const Target *target, Error *error);
+Instance *instance_plan(const Definition *definition, TraceRequests requests, const Target *target, int processes,
+                        Error *error);
 /* All of the pipeline. The model has run `init`. */
 Instance *instance_open(const Definition *definition, TraceRequests requests, InstanceOptions options, Error *error);
 void instance_close(Instance *instance); /* accepts NULL */

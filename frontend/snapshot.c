@@ -58,7 +58,9 @@ static bool replay(const Instance *instance, const Graph *graph, int later_runs,
 }
 
 void explain_rejection(const Instance *instance, const char *entry, int rows, int later_runs, Error *explanation) {
-    const Graph *graph = graph_for(instance, entry, rows);
+    Team *team = instance->options.team;
+    const Graph *graph = team_leads(team) ? graph_for(instance, entry, rows) : NULL;
     if (!graph || !replay(instance, graph, later_runs, explanation))
         fail(explanation, "an index was out of range, or a value or gradient was not finite or came near to that");
+    team_follow(team, explanation, sizeof *explanation);
 }

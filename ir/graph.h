@@ -7,7 +7,7 @@
 #include "ir/support/error.h"
 #include "ir/support/table.h"
 
-enum { MAX_NODES = 1000000 };
+enum { MAX_NODES = 1000000, MAX_PROCESSES = 1 << 16 };
 
 typedef struct Node Node;
 typedef struct Graph Graph;

@@ -50,8 +50,9 @@ static void exchange(nnc_model *model, const nnc_plan_stage *stage) {
     int code = model->group.sum(model->group.context, values, stage->exchange_floats);
     if (code == 0) device->calls->send(device, offset, bytes);
     else
-        device->status = nnc_fail(device->failure, NNC_DEVICE,
-                                  "summing over the processes failed with code %d: start again from a checkpoint", code);
+        device->status =
+            nnc_fail(device->failure, NNC_DEVICE,
+                     "summing over the processes failed with code %d: start again from a checkpoint", code);
 }
 
 void nnc_run_in_group(nnc_model *model, const nnc_plan_entry *entry, double *seconds) {

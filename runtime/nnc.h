@@ -51,7 +51,7 @@ typedef struct {
     const char *device; /* "cpu", "opencl" or "opencl:N", as `nnc devices` numbers them */
     int threads;        /* the caller's included; the results do not depend on it */
     uint64_t seed;
-    const char *cache; /* a folder in which to keep built OpenCL programs */
+    const char *cache;      /* a folder in which to keep built OpenCL programs */
     const nnc_group *group; /* NULL for a program of one process; it is copied */
     void *reserved[3];
 } nnc_options;

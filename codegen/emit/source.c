@@ -248,8 +248,8 @@ void emit_source(const Bundle *bundle, FILE *out) {
     char text[NAME_TEXT];
     fprintf(out,
             "};\n\n"
-            "const nnc_program %s_program = {%d, \"%s\", %u, %d, %s, plans};\n\n"
+            "const nnc_program %s_program = {%d, \"%s\", %u, %d, %s, plans, %u};\n\n"
             "#ifdef __cplusplus\n}\n#endif\n",
             bundle->name, NNC_PLAN_VERSION, bundle->name, bundle->tensor_count, bundle->units.count,
-            array_name("tensors", 0, bundle->tensor_count, text));
+            array_name("tensors", 0, bundle->tensor_count, text), bundle->units.items[0].build->program.processes);
 }

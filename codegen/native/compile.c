@@ -2,14 +2,13 @@
 
 #include "codegen/llvm/module.h"
 #include "codegen/loop/code.h"
+#include "codegen/module.h"
 #include "codegen/native/image.h"
 #include "ir/support/integers.h"
 #include "ir/support/table.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <libgen.h>
-#include <limits.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -32,18 +31,9 @@ typedef struct {
 } Shard;
 
 static const char *find_module(Arena *arena, Error *error) {
-    char program[PATH_MAX];
-    if (!realpath("/proc/self/exe", program)) {
-        fail(error, "cannot find this program's folder through /proc/self/exe: %s", strerror(errno));
-        return NULL;
-    }
-    const char *folder = dirname(program);
-    const char *beside = arena_format(arena, "%s/nnc-llvm.so", folder);
-    const char *installed = arena_format(arena, "%s/" NNC_MODULE_FOLDER "/nnc-llvm.so", folder);
-    if (access(beside, F_OK) == 0) return beside;
-    if (access(installed, F_OK) == 0) return installed;
-    fail(error, "nnc's code generator is missing: expected %s or %s; build or install nnc again", beside, installed);
-    return NULL;
+    const char *path = module_find(arena, "nnc-llvm.so", error);
+    if (!path) fail(error, "nnc's code generator is missing: %s; build or install nnc again", error->message);
+    return path;
 }
 
 /* It stays open: LLVM is not made to be unloaded. */

@@ -16,6 +16,7 @@ typedef struct {
     const char *example;     /* a command line */
     const FlagId *flags;     /* followed by FLAG_NONE */
     bool opens_model;        /* it also takes the flags that choose a device, a seed, a batch, weights and settings */
+    bool shares_batches;     /* among the processes that a launcher starts */
     bool (*validate)(const Options *options, Error *error); /* optional; a failure is wrong usage */
     bool (*run)(const Options *options, Error *error);
 } Command;

@@ -91,8 +91,9 @@ static bool same_tensors(const nnc_program *a, const nnc_program *b) {
 
 static bool build_targets(Compilation *c, Error *error) {
     Arena *arena = &c->task->arena;
+    int processes = (int)c->task->options->processes;
     EACH (target, c->targets) {
-        Instance *instance = instance_plan(c->task->definition, c->task->requests, target, error);
+        Instance *instance = instance_plan(c->task->definition, c->task->requests, target, processes, error);
         if (!instance) return false;
         PUSH(arena, c->instances, instance);
         if (!same_tensors(&instance->build->program, &c->instances.items[0]->build->program))
@@ -116,6 +117,7 @@ static const nnc_program *holder_of(Arena *arena, const nnc_program *described) 
     for (uint32_t t = 0; t < described->tensor_count; t++)
         places[t] = dense_place(&described->tensors[t], &plan->arena_bytes);
     nnc_program *holder = arena_copy(arena, described, sizeof *described);
+    holder->processes = 1;
     holder->plans = (const nnc_plan **)arena_copy(arena, (const void *)&plan, sizeof(nnc_plan *));
     return holder;
 }
@@ -206,9 +208,9 @@ const Command compile_command = {
                    "libnncrt; it needs neither Lua nor LLVM. They hold every entry at its own batch, and predict at "
                    "one row too. With --weights and --set, the model starts from those values.",
     .example = "nnc compile model.lua -o out --name digits",
-    .flags =
-        (const FlagId[]){FLAG_OUT_FOLDER, FLAG_NAME, FLAG_BACKENDS, FLAG_TARGET, FLAG_CPU, FLAG_BATCHES, FLAG_ENTRIES,
-                         FLAG_WEIGHTS, FLAG_PARTIAL, FLAG_SET, FLAG_DEFINE, FLAG_SHARED, FLAG_RUNTIME, FLAG_NONE},
+    .flags = (const FlagId[]){FLAG_OUT_FOLDER, FLAG_NAME, FLAG_BACKENDS, FLAG_TARGET, FLAG_CPU, FLAG_BATCHES,
+                              FLAG_ENTRIES, FLAG_WEIGHTS, FLAG_PARTIAL, FLAG_SET, FLAG_DEFINE, FLAG_SHARED,
+                              FLAG_RUNTIME, FLAG_PROCESSES, FLAG_NONE},
     .validate = validate,
     .run = run,
 };

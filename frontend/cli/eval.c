@@ -29,5 +29,6 @@ const Command eval_command = {
     .example = "nnc eval model.lua --weights model.weights.safetensors --data test.csv",
     .flags = (const FlagId[]){FLAG_DATA, FLAG_JSON, FLAG_NONE},
     .opens_model = true,
+    .shares_batches = true,
     .run = run,
 };

@@ -1,6 +1,7 @@
 #include "frontend/cli/command.h"
 #include "frontend/device.h"
 #include "frontend/machine.h"
+#include "ir/graph.h"
 
 #define FIELD(name) offsetof(Options, name)
 
@@ -84,6 +85,8 @@ const Flag flags[FLAG_COUNT] = {
     [FLAG_SHARED] = {"shared", NULL, VALUE_NONE, FIELD(shared),
                      .help = "also write libNAME.so, with the runtime inside"},
     [FLAG_RUNTIME] = {"runtime", NULL, VALUE_NONE, FIELD(runtime), .help = "also write the runtime's sources"},
+    [FLAG_PROCESSES] = {"processes", "N", VALUE_NUMBER, FIELD(processes),
+                        .help = "share each batch among this many processes", .least = 1, .most = MAX_PROCESSES},
     [FLAG_HELP] = {"help", .help = "print this help", .letter = 'h'},
 };
 

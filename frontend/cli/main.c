@@ -1,4 +1,4 @@
-#include "frontend/cli/command.h"
+#include "frontend/cli/together.h"
 #include "frontend/spelling.h"
 
 #include <errno.h>
@@ -50,7 +50,7 @@ static int perform(const Command *command, int argc, char **argv, Error *error) 
     Parsed parsed = command_parse(command, argc, argv, &arena, &options, error);
     int status = parsed == PARSE_WRONG ? EXIT_USAGE : EXIT_SUCCESS;
     if (parsed == PARSE_HELP) print_command_help(command, stdout);
-    if (parsed == PARSE_RUN && !command->run(&options, error)) status = EXIT_FAILURE;
+    if (parsed == PARSE_RUN && !run_command_together(command, &options, error)) status = EXIT_FAILURE;
     arena_free(&arena);
     return status;
 }
@@ -84,6 +84,6 @@ int main(int argc, char **argv) {
     Error error = {0};
     int status = dispatch(argc - 1, argv + 1, &error);
     if (status == EXIT_SUCCESS && !flush_results(&error)) status = EXIT_FAILURE;
-    if (status != EXIT_SUCCESS) fprintf(stderr, "nnc: %s\n", error.message);
+    if (status != EXIT_SUCCESS && error.message[0]) fprintf(stderr, "nnc: %s\n", error.message);
     return status;
 }

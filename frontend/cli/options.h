@@ -35,6 +35,9 @@ typedef struct {
     Words backends, entries;
     IntList batches;
     bool shared, runtime;
+    int64_t processes;
+
+    struct Team *team; /* under a launcher, else NULL */
 } Options;
 
 typedef enum {
@@ -80,6 +83,7 @@ typedef enum {
     FLAG_ENTRIES,
     FLAG_SHARED,
     FLAG_RUNTIME,
+    FLAG_PROCESSES,
     FLAG_HELP,
     FLAG_COUNT
 } FlagId;

@@ -144,17 +144,35 @@ void **rows_sample(Task *task, const Rows *rows, int index) {
     return sample;
 }
 
-bool rows_write_sample(const Rows *rows, const Instance *instance, void *const *sample, Error *error) {
-    int size = rows_batch(rows, 0).count;
-    EACH (field, rows->entry->fields)
-        if (!instance_ok(instance, nnc_write(instance->model, field->name, *sample++, field_bytes(field, size)), error))
-            return false;
+/* This process's part of a batch. */
+static RowRange own_rows(const Rows *rows, const Instance *instance, int index) {
+    RowRange batch = rows_batch(rows, index), own;
+    own.count = nnc_own_rows(instance->model, batch.count, &own.first);
+    own.first += batch.first;
+    return own;
+}
+
+static bool write_sample(const Rows *rows, const Instance *instance, void *const *sample, RowRange part, Error *error) {
+    EACH (field, rows->entry->fields) {
+        const char *values = (const char *)*sample++ + field_bytes(field, part.first);
+        nnc_status status = nnc_write(instance->model, field->name, values, field_bytes(field, part.count));
+        if (!instance_ok(instance, status, error)) return false;
+    }
     return true;
 }
 
+bool rows_write_sample(const Rows *rows, const Instance *instance, void *const *sample, Error *error) {
+    RowRange own = own_rows(rows, instance, 0);
+    return !own.count || write_sample(rows, instance, sample, own, error);
+}
+
+bool rows_write_whole_sample(const Rows *rows, const Instance *instance, void *const *sample, Error *error) {
+    return write_sample(rows, instance, sample, rows_batch(rows, 0), error);
+}
+
 /* Gathering straight into nnc_buffer is slower: other threads' caches hold those lines, and nnc_write avoids them. */
-bool rows_feed(const Rows *rows, const Instance *instance, const int *order, int index, Error *error) {
-    RowRange batch = rows_batch(rows, index), in_file = {rows->range.first + batch.first, batch.count};
+static bool feed(const Rows *rows, const Instance *instance, const int *order, RowRange batch, Error *error) {
+    RowRange in_file = {rows->range.first + batch.first, batch.count};
     EACH (field, rows->entry->fields) {
         int number = number_in_data(rows, field);
         if (order) dataset_gather(rows->dataset, number, order + batch.first, batch.count, rows->staging);
@@ -165,10 +183,20 @@ bool rows_feed(const Rows *rows, const Instance *instance, const int *order, int
     return true;
 }
 
+bool rows_feed(const Rows *rows, const Instance *instance, const int *order, int index, Error *error) {
+    RowRange own = own_rows(rows, instance, index);
+    return !own.count || feed(rows, instance, order, own, error);
+}
+
+bool rows_feed_whole(const Rows *rows, const Instance *instance, const int *order, int index, Error *error) {
+    return !team_leads(instance->options.team) || feed(rows, instance, order, rows_batch(rows, index), error);
+}
+
 bool rows_judge(const Rows *rows, const Instance *instance, int index, nnc_status status, Error *error) {
     if (status != NNC_REJECTED) return instance_ok(instance, status, error);
     const char *entry = rows->entry->name;
     RowRange batch = rows_batch(rows, index);
+    if (rows->dataset && !rows_feed_whole(rows, instance, NULL, index, error)) return false;
     explain_rejection(instance, entry, batch.count, 0, error);
     if (!rows->dataset) return fail(error, "'%s' was rejected: %s", entry, error->message);
     int before = rows->range.first + batch.first;

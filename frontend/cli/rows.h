@@ -39,6 +39,10 @@ size_t field_bytes(const Field *field, int rows);
 
 /* Writes a batch to the model's inputs. `order` is NULL for file order, or a permutation of the range's rows. */
 bool rows_feed(const Rows *rows, const Instance *instance, const int *order, int index, Error *error);
+/* Under a launcher, rows_feed and rows_write_sample write this process's share alone. These write all of the batch, for
+   the replay that explains a rejection. */
+bool rows_feed_whole(const Rows *rows, const Instance *instance, const int *order, int index, Error *error);
+bool rows_write_whole_sample(const Rows *rows, const Instance *instance, void *const *sample, Error *error);
 /* Whether the last run, of this batch in file order, succeeded. A rejection's error names the rows and the cause. */
 bool rows_judge(const Rows *rows, const Instance *instance, int index, nnc_status status, Error *error);
 /* Feeds, runs and judges a batch in file order. */

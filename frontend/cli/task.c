@@ -1,8 +1,10 @@
 #include "frontend/cli/task.h"
 
+#include "frontend/cli/together.h"
 #include "frontend/host/host.h"
 #include "frontend/machine.h"
 #include "frontend/spelling.h"
+#include "ir/support/integers.h"
 #include "runtime/file.h"
 
 #include <math.h>
@@ -35,8 +37,9 @@ bool run_task(const Options *options, bool (*body)(Task *task, Error *error), Er
 }
 
 InstanceOptions instance_options(const Options *options, uint64_t seed) {
+    int own_cores = (int)max_of(usable_cores() / team_sharing_cores(options->team), 1);
     InstanceOptions chosen = {.device.number = options->device == UNSET ? 0 : (int)options->device,
-                              .threads = options->threads == UNSET ? usable_cores() : (int)options->threads,
+                              .threads = options->threads == UNSET ? own_cores : (int)options->threads,
                               .seed = options->seed == UNSET ? seed : (uint64_t)options->seed,
                               .use_cache = !options->no_cache};
     for (Backend backend = 0; options->backend && backend < BACKEND_COUNT; backend++)
@@ -46,6 +49,9 @@ InstanceOptions instance_options(const Options *options, uint64_t seed) {
 
 bool task_open_model(Task *task, Error *error) {
     InstanceOptions options = instance_options(task->options, task->definition->seed);
+    options.team = task->options->team;
+    if (options.device.backend == BACKEND_OPENCL && task->options->device == UNSET)
+        options.device.number = device_in_turn(team_place_on_host(options.team));
     task->instance = instance_open(task->definition, task->requests, options, error);
     return task->instance != NULL;
 }
@@ -96,7 +102,8 @@ bool task_apply_settings(Task *task, Error *error) {
 }
 
 bool task_start(Task *task, Error *error) {
-    return task_open_model(task, error) && task_load_weights(task, true, error) && task_apply_settings(task, error);
+    return task_open_model(task, error) && task_load_weights(task, true, error) && task_apply_settings(task, error) &&
+           task_check_team(task, error);
 }
 
 void task_warn_if_untrained(const Task *task) {
@@ -111,7 +118,7 @@ bool same_file(const char *a, const char *b) {
 }
 
 bool task_check_output(const Task *task, const char *path, Error *error) {
-    if (!path) return true;
+    if (!path || !team_leads(task->options->team)) return true;
     EACH (input, task->inputs)
         if (same_file(path, *input)) return fail(error, "will not write over %s, which this command reads", path);
     struct stat status;

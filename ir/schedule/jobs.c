@@ -93,7 +93,8 @@ void gather_jobs(Schedule *schedule, const CostModel *costs, Slot *slots) {
         if (!next->jobs.count && !next->exchange) continue;
         Stage stage = cut_stage(arena, costs, next);
         Stage *last = schedule->stages.count ? &schedule->stages.items[schedule->stages.count - 1] : NULL;
-        if (last && !stage.exchange && is_one_tile(last) && is_one_tile(&stage)) append_kernels(arena, last->jobs.items, stage.jobs.items);
+        if (last && !stage.exchange && is_one_tile(last) && is_one_tile(&stage))
+            append_kernels(arena, last->jobs.items, stage.jobs.items);
         else PUSH(arena, schedule->stages, stage);
     }
 }

@@ -73,9 +73,9 @@ typedef struct {
 
 typedef enum {
     KERNEL_MAP,
-    KERNEL_REDUCE,  /* `reducer` of `summand` over the axes past `rank` */
-    KERNEL_SCATTER, /* a map whose axes past `rank` run in order, because their stores may collide */
-    KERNEL_FIRST,   /* OP_FIRST from access 0 to access 1; access 2 is an i32 work table, a power of two long */
+    KERNEL_REDUCE,   /* `reducer` of `summand` over the axes past `rank` */
+    KERNEL_SCATTER,  /* a map whose axes past `rank` run in order, because their stores may collide */
+    KERNEL_FIRST,    /* OP_FIRST from access 0 to access 1; access 2 is an i32 work table, a power of two long */
     KERNEL_EXCHANGE, /* has no code: the host replaces each tensor that it stores by its sum over the processes */
 } KernelKind;
 

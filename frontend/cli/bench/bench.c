@@ -16,12 +16,13 @@ bool bench_steps(Bench *bench, int64_t count, double *call_seconds, Error *error
     const char *entry = bench->rows.entry->name;
     int rows = rows_batch(&bench->rows, 0).count;
     for (int64_t end = bench->steps + count; bench->steps < end; bench->steps++) {
-        if (!rows_write_sample(&bench->rows, instance, bench->samples[bench->steps % BENCH_BATCHES], error))
-            return false;
+        void *const *sample = bench->samples[bench->steps % BENCH_BATCHES];
+        if (!rows_write_sample(&bench->rows, instance, sample, error)) return false;
         nnc_status status = call_seconds ? nnc_profile(instance->model, entry, rows, call_seconds)
                                          : nnc_run(instance->model, entry, rows);
         if (status == NNC_OK) continue;
         if (status != NNC_REJECTED) return instance_ok(instance, status, error);
+        if (!rows_write_whole_sample(&bench->rows, instance, sample, error)) return false;
         explain_rejection(instance, entry, rows, 0, error);
         return fail(error, "step %" PRId64 " was rejected: %s", bench->steps + 1, error->message);
     }
@@ -32,6 +33,7 @@ static bool time_steps(Bench *bench, int64_t count, double *step_seconds, Error 
     double start = nnc_seconds();
     bool stepped = bench_steps(bench, count, NULL, error);
     *step_seconds = (nnc_seconds() - start) / (double)count;
+    if (stepped) team_follow(bench->task->options->team, step_seconds, sizeof *step_seconds); /* all step as often */
     return stepped;
 }
 
@@ -125,6 +127,7 @@ const Command bench_command = {
     .example = "nnc bench model.lua --threads 2 --profile",
     .flags = (const FlagId[]){FLAG_PROFILE, FLAG_JSON, FLAG_ENTRY, FLAG_DATA, FLAG_NONE},
     .opens_model = true,
+    .shares_batches = true,
     .validate = validate,
     .run = run,
 };

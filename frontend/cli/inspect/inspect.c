@@ -50,7 +50,8 @@ static bool plan_entry(Task *task, Error *error) {
         return false;
     }
     bool compiled = device.backend != BACKEND_REFERENCE;
-    task->instance = instance_plan(task->definition, task->requests, compiled ? &target : NULL, error);
+    task->instance =
+        instance_plan(task->definition, task->requests, compiled ? &target : NULL, (int)options->processes, error);
     if (!task->instance) return false;
     if (device.backend == BACKEND_OPENCL) opencl_translate(&task->instance->arena, task->instance->build);
     return true;
@@ -90,7 +91,7 @@ const Command inspect_command = {
     .description = "Describes the entry `train`: its layers, shapes, parameters, kernels, operations and memory. It "
                    "runs nothing, so it also describes a model that is too large for this machine.",
     .example = "nnc inspect model.lua --show plan",
-    .flags = (const FlagId[]){FLAG_ENTRY, FLAG_SHOW, FLAG_DOT, FLAG_JSON, FLAG_DATA, FLAG_NONE},
+    .flags = (const FlagId[]){FLAG_ENTRY, FLAG_SHOW, FLAG_DOT, FLAG_JSON, FLAG_DATA, FLAG_PROCESSES, FLAG_NONE},
     .opens_model = true,
     .validate = validate,
     .run = run,

@@ -35,8 +35,7 @@ static char *progress_text(const Training *training) {
     return text;
 }
 
-bool checkpoint_save(Training *training, Error *error) {
-    if (!training->options->checkpoint) return true;
+static bool write_checkpoint(Training *training, Error *error) {
     log_flush(&training->log); /* so that the log never lacks steps that a resumed run will not repeat */
     char *progress = progress_text(training);
     if (!progress) return fail(error, "out of memory");
@@ -46,6 +45,12 @@ bool checkpoint_save(Training *training, Error *error) {
     return instance_ok(instance, status, error);
 }
 
+bool checkpoint_save(Training *training, Error *error) {
+    Team *team = training->options->team;
+    return !training->options->checkpoint ||
+           team_succeeded(team, !team_leads(team) || write_checkpoint(training, error), error);
+}
+
 static const char *best_path(Training *training) {
     return arena_format(&training->task->arena, "%s.best", training->options->checkpoint);
 }
@@ -53,7 +58,9 @@ static const char *best_path(Training *training) {
 bool checkpoint_save_best(Training *training, Error *error) {
     if (!training->options->checkpoint || !training->options->best) return true;
     const Instance *instance = training->task->instance;
-    return instance_ok(instance, nnc_save_weights(instance->model, best_path(training)), error);
+    Team *team = training->options->team;
+    nnc_status status = team_leads(team) ? nnc_save_weights(instance->model, best_path(training)) : NNC_OK;
+    return team_succeeded(team, instance_ok(instance, status, error), error);
 }
 
 /* The best weights pass through the model on their way to the snapshot. */

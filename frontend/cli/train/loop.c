@@ -20,7 +20,7 @@ static bool skip_rejected(Training *training, int batch, Error *error) {
     const Instance *instance = training->task->instance;
     bool first = ++training->rejected == 1, fatal = ++training->at.rejected_in_a_row >= MOST_REJECTED_IN_A_ROW;
     if (!first && !fatal) return true;
-    if (!rows_feed(&training->train, instance, training->order, batch, error)) return false;
+    if (!rows_feed_whole(&training->train, instance, training->order, batch, error)) return false;
     progress_bar_erase(&training->bar);
     explain_rejection(instance, training->train.entry->name, rows_batch(&training->train, batch).count,
                       nnc_started(instance->model), error);
@@ -53,7 +53,7 @@ static bool collect_step(Training *training, Error *error) {
 static bool run_steps(Training *training, int64_t count, Error *error) {
     int window = training->task->instance->options.device.backend == BACKEND_OPENCL ? NNC_MAX_STARTED : 1;
     for (int running = 0;;) {
-        for (; count > 0 && running < window && !signal_caught(); count--, running++)
+        for (; count > 0 && running < window && !signal_caught(training); count--, running++)
             if (!start_step(training, training->at.batch + running, error)) return false;
         if (running-- == 0) return true;
         if (!collect_step(training, error)) return false;
@@ -121,7 +121,7 @@ bool train_steps(Training *training, Error *error) {
         training->options->checkpoint_every == UNSET ? INT64_MAX : training->options->checkpoint_every;
     int64_t line_period = ceil_div(training->last_step, LINES_WITHOUT_DATA);
     shuffle(training);
-    while (at->step < training->last_step && !train_out_of_patience(training) && !signal_caught()) {
+    while (at->step < training->last_step && !train_out_of_patience(training) && !signal_caught(training)) {
         int64_t count = training->batches ? training->batches - at->batch : steps_to_multiple(at->step, line_period);
         count = min_of(count, min_of(training->last_step - at->step, steps_to_multiple(at->step, save_period)));
         if (!run_steps(training, count, error)) return false;

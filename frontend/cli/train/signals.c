@@ -14,4 +14,7 @@ void signals_catch(void) {
     signal(SIGPIPE, SIG_IGN); /* Ctrl-C also ends a `tee`, and the run must still be saved */
 }
 
-const char *signal_caught(void) { return !caught ? NULL : caught == SIGINT ? "SIGINT" : "SIGTERM"; }
+const char *signal_caught(const Training *training) {
+    int number = team_signal(training->options->team, caught);
+    return !number ? NULL : number == SIGINT ? "SIGINT" : "SIGTERM";
+}

@@ -1,4 +1,5 @@
 /* `nnc train`: all that can fail is tried before the first step, and the files are written after the last. */
+#include "frontend/cli/together.h"
 #include "frontend/cli/train/training.h"
 
 #include <inttypes.h>
@@ -110,7 +111,8 @@ static bool prepare_model(Training *training, Error *error) {
     if (training->batches && !options->no_shuffle)
         training->order = NEW(&task->arena, int, training->train.range.count);
     return (options->resume ? checkpoint_resume(training, error) : task_load_weights(task, true, error)) &&
-           task_apply_settings(task, error) && (!needs_measuring(task) || measure_inputs(training, error));
+           task_apply_settings(task, error) && task_check_team(task, error) &&
+           (!needs_measuring(task) || measure_inputs(training, error));
 }
 
 static int64_t last_step(const Training *training) {
@@ -123,7 +125,7 @@ static int64_t last_step(const Training *training) {
 
 static bool interrupted(Training *training, Error *error) {
     const char *checkpoint = training->options->checkpoint;
-    fail(error, "%s stopped training after step %" PRId64, signal_caught(), training->at.step);
+    fail(error, "%s stopped training after step %" PRId64, signal_caught(training), training->at.step);
     if (!checkpoint) return fail(error, "%s; with --checkpoint, such a run is saved", error->message);
     return fail(error, "%s; it is saved in %s, and --resume goes on from there", error->message, checkpoint);
 }
@@ -133,7 +135,7 @@ static bool save_weights(Training *training, Error *error) {
     const char *path = weights_path(training->task);
     if (training->best.count)
         fprintf(stderr, "epoch %d had the least test loss, %#.4g\n", training->at.best_epoch, training->at.best_loss);
-    if (!path) return true;
+    if (!path || !team_leads(training->options->team)) return true;
     if (!snapshot_restore(&training->best, instance, error) ||
         !instance_ok(instance, nnc_save_weights(instance->model, path), error))
         return false;
@@ -154,8 +156,8 @@ static bool train_and_save(Training *training, Error *error) {
     if (train_out_of_patience(training))
         fprintf(stderr, "stopped early: no lower test loss since epoch %d\n", training->at.best_epoch);
     else if (training->at.step < training->last_step) return interrupted(training, error);
-    return train_close_partial_epoch(training, error) && save_weights(training, error) &&
-           report_finish(training, error);
+    return train_close_partial_epoch(training, error) && task_check_team_tensors(training->task, error) &&
+           save_weights(training, error) && report_finish(training, error);
 }
 
 static bool train(Task *task, Error *error) {
@@ -196,6 +198,7 @@ const Command train_command = {
                               FLAG_HOLDOUT, FLAG_OUT_WEIGHTS, FLAG_BEST, FLAG_PATIENCE, FLAG_CHECKPOINT,
                               FLAG_CHECKPOINT_EVERY, FLAG_RESUME, FLAG_LOG, FLAG_PLOT, FLAG_NONE},
     .opens_model = true,
+    .shares_batches = true,
     .validate = validate,
     .run = run,
 };

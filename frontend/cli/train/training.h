@@ -65,6 +65,6 @@ void report_free(Training *training);
 /* signals.c */
 void signals_catch(void);
 /* The name of the signal that asked training to stop, or NULL. */
-const char *signal_caught(void);
+const char *signal_caught(const Training *training);
 
 #endif

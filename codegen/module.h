@@ -1,0 +1,11 @@
+/* The parts of nnc that are loaded only when they are needed. */
+#ifndef NNC_CODEGEN_MODULE_H
+#define NNC_CODEGEN_MODULE_H
+
+#include "ir/support/arena.h"
+#include "ir/support/error.h"
+
+/* The path of a module, beside the running program or installed with it. The error says where it was expected. */
+const char *module_find(Arena *arena, const char *file, Error *error);
+
+#endif

@@ -1,0 +1,15 @@
+option(NNC_WITH_MPI "Build the module for training under mpirun, if MPI is installed" ON)
+if(NNC_WITH_MPI)
+  pkg_check_modules(MPI IMPORTED_TARGET ompi-c)
+endif()
+if(NOT NNC_WITH_MPI OR NOT MPI_FOUND)
+  message(STATUS "Building without MPI")
+  return()
+endif()
+
+add_library(nnc_mpi MODULE module.c)
+target_link_libraries(nnc_mpi PRIVATE PkgConfig::MPI)
+set_target_properties(nnc_mpi PROPERTIES PREFIX "" OUTPUT_NAME nnc-mpi C_VISIBILITY_PRESET hidden
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS nnc_mpi LIBRARY DESTINATION lib/nnc COMPONENT compiler)
+add_dependencies(nnc nnc_mpi)
