@@ -131,9 +131,14 @@ static void make_key(Builder *b, const Kernel *k) {
     EACH (member, k->accesses) {
         const Access *access = *member;
         Addressing addressing = access_addressing(access);
+        bool may_stream = access_stores(access) && access->tensor->shared && addressing.start * 4 % NNC_ALIGNMENT == 0;
         addressing.start -= argument_start(&addressing);
-        int use[] = {access->index, access->mask, access->value, (int)access->tensor->dtype,
-                     access->tensor->storage == STORAGE_SCRATCH};
+        int use[] = {access->index,
+                     access->mask,
+                     access->value,
+                     (int)access->tensor->dtype,
+                     access->tensor->storage == STORAGE_SCRATCH,
+                     may_stream};
         add_to_key(b, use, sizeof use);
         add_to_key(b, &addressing, sizeof addressing);
     }

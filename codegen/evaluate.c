@@ -15,6 +15,7 @@ static const Term *summand_of(const Evaluator *e) { return &e->kernel->terms.ite
 Evaluator evaluator_new(Arena *arena, LoopFunction *f, const Kernel *kernel) {
     int count = kernel->accesses.count;
     Evaluator e = {arena, f, kernel, .arrays = NEW(arena, Value, count), .addressings = NEW(arena, Addressing, count)};
+    e.streamed = NEW(arena, bool, count);
     for (int i = 0; i < count; i++) {
         const Tensor *tensor = kernel->accesses.items[i]->tensor;
         LoopSpace space = tensor->storage == STORAGE_SCRATCH ? SPACE_SCRATCH : SPACE_ARENA;
@@ -97,7 +98,7 @@ void evaluate_stores(Evaluator *e, Point *points, const Value *totals, int count
             PUSH(e->arena, stores, (KnownLoad){i, address, value});
         }
     }
-    EACH (store, stores) loop_store(e->f, store->address, loop_splat(e->f, store->value, store->address.lanes));
+    EACH (store, stores) (e->streamed[store->access] ? loop_stream : loop_store)(e->f, store->address, store->value);
     forget_loads(e);
 }
 

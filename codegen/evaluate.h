@@ -31,6 +31,7 @@ typedef struct {
     const Kernel *kernel;
     Value *arrays; /* one argument for each access */
     Addressing *addressings;
+    bool *streamed; /* the stores that go past the caches; their vectors must be aligned */
     LIST(KnownLoad) loads;
     bool reduces_bits; /* the largest magnitude is found among integer bit patterns, where a NaN is largest of all */
 } Evaluator;

@@ -15,7 +15,7 @@ static const double NEAR_BYTE_CYCLES = 1.0 / 128, FAR_BYTE_CYCLES = 1.0 / 20;
 static const struct {
     int cores;
     double weight;
-} MACHINES[] = {{2, 0.9}, {8, 0.1}};
+} MACHINES[] = {{2, 0.95}, {8, 0.05}};
 
 static int term_work(const Term *term) {
     if (term->kind == TERM_CONSTANT || term->kind == TERM_TOTAL) return 0;
@@ -57,7 +57,7 @@ static int extent_of(const Shape *box, int axis) { return axis == NO_AXIS ? 1 : 
 
 /* For each multiply-add: a small register tile waits for latencies and for loads. */
 static double multiply_add_cycles(double rows, double vectors) {
-    return fmax(1, fmax(4 / (rows * vectors), 2.5 / rows)) + 0.3 / rows + 0.1 / vectors;
+    return fmax(1, fmax(4 / (rows * vectors), 2.5 / rows)) + 0.8 / rows + 0.2 / vectors;
 }
 
 /* Vectors run along results. */

@@ -1,5 +1,6 @@
 #include "codegen/cpu/nest.h"
 
+#include "codegen/cpu/traffic.h"
 #include "ir/support/integers.h"
 
 /* Returns whether it took a loop. */
@@ -77,6 +78,7 @@ static void lower_tile(Nest *n, const Box *tile) {
 void cpu_lower(LoopFunction *f, const Kernel *kernel, const Target *target) {
     Arena arena = {0};
     Nest n = {evaluator_new(&arena, f, kernel), f, kernel, target};
+    choose_streamed_stores(&n);
     Box tile = {0};
     for (int a = 0; a < kernel->loops.rank; a++) tile.size[a] = kernel->loops.dims[a];
     int axis = kernel->tile_axis, rest = axis == NO_AXIS ? 0 : tile.size[axis] % kernel->tile;

@@ -1,11 +1,11 @@
 /* Kernels whose vectors run along their results: maps, scatters, and reductions into a tile of registers. */
-#include "codegen/cpu/nest.h"
+#include "codegen/cpu/traffic.h"
 
 #include "ir/support/integers.h"
 
 enum {
     MAX_POINTS = MAX_TILE_ROWS * MAX_TILE_VECTORS,
-    LINE_ELEMENTS = 16,
+
     SHORT_LOOP = 8,
     UNROLLED_WORK = 160, /* of a loop's body: more would cost compile time and gain nothing */
 };
@@ -50,43 +50,13 @@ static void add_summands(Nest *n, const Tile *tile, Box box, AxisSet unrolled, V
         add_summands(n, tile, box, unrolled & ~axis_set(axis), totals);
 }
 
-static bool is_worth_prefetching(const Nest *n, const Access *access) {
-    const Kernel *kernel = n->kernel;
-    if (!access_follows_reduction(access) || access->tensor->storage == STORAGE_SCRATCH || access->mask != NO_TERM ||
-        !access_uses_axis(access, kernel->row_axis) ||
-        access_walk(access, kernel->vector_axis, n->target) != WALK_CONTIGUOUS)
-        return false;
-    EACH (other, kernel->accesses)
-        if (!access_stores(access) && access_stores(*other) && (*other)->tensor == access->tensor) return false;
-    return true;
-}
-
-/* Asks for the lines that the epilogue will use in one row of the tile. */
-static void prefetch_row(Nest *n, const Tile *tile, Value row) {
-    Box box = box_at(n, &tile->box, n->kernel->row_axis, row);
-    for (int i = 0; i < n->kernel->accesses.count; i++) {
-        const Access *access = n->kernel->accesses.items[i];
-        for (int c = 0; c < tile->columns && is_worth_prefetching(n, access); c += LINE_ELEMENTS / tile->lanes) {
-            Point point = tile_point(n, tile, &box, c);
-            LoopAddress address = evaluate_address(&n->e, &point, i);
-            loop_prefetch(n->f, address.array, address.index, access_stores(access));
-        }
-    }
-}
-
-static bool prefetches(const Nest *n) {
-    if (n->kernel->tiles == 1 || n->kernel->row_axis == NO_AXIS) return false;
-    EACH (access, n->kernel->accesses)
-        if (is_worth_prefetching(n, *access)) return true;
-    return false;
-}
-
 /* Loops over a reduced axis in as many parts as the tile has rows, and prefetches a row before each. The epilogue's
    lines then come from memory, or back from other cores, at an even pace while the core multiplies. */
 static int open_prefetching_loops(Nest *n, const Tile *tile, Box *box, int axis) {
     LoopFunction *f = n->f;
     Value row = loop_for(f, loop_index(f, 0), loop_index(f, tile->rows), 1);
-    prefetch_row(n, tile, row);
+    Box row_box = box_at(n, &tile->box, n->kernel->row_axis, row);
+    prefetch_epilogue(n, &row_box, tile->lanes);
     Value part = loop_index(f, ceil_div(box->size[axis], tile->rows)), start = loop_binary(f, LOOP_MUL, row, part);
     Value end = loop_binary(f, LOOP_MIN, loop_binary(f, LOOP_ADD, start, part), loop_index(f, box->size[axis]));
     *box = box_at(n, box, axis, loop_for(f, start, end, 1));
@@ -105,11 +75,14 @@ static int innermost_axis(const Box *box, AxisSet axes) {
 }
 
 static int open_reduced_loops(Nest *n, const Tile *tile, Box *box, AxisSet axes) {
-    AxisSet inner = axis_set(innermost_axis(box, axes)), outer = axes & ~inner;
-    int opened = 0;
-    if (prefetches(n) && axes) opened = open_prefetching_loops(n, tile, box, __builtin_ctz(outer ? outer : inner));
+    int innermost = innermost_axis(box, axes), opened = 0;
+    AxisSet outer = axes & ~axis_set(innermost);
+    if (axes && epilogue_needs_prefetch(n))
+        opened = open_prefetching_loops(n, tile, box, outer ? __builtin_ctz(outer) : innermost);
     opened += open_loops(n, box, outer);
-    return opened + open_loops(n, box, inner);
+    opened += open_loops(n, box, axis_set(innermost));
+    prefetch_operands(n, box, tile->lanes, innermost);
+    return opened;
 }
 
 static void accumulate(Nest *n, const Tile *tile, Value *totals) {

@@ -101,9 +101,19 @@ LLVMValueRef translate_load(const Translator *t, const Instruction *load) {
     return aligned(load, LLVMBuildLoad2(t->builder, llvm_type(t, load->scalar, load->lanes), address, ""));
 }
 
+static void mark_streaming(const Instruction *store, LLVMValueRef instruction) {
+    LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(instruction));
+    LLVMMetadataRef one = LLVMValueAsMetadata(LLVMConstInt(LLVMInt32TypeInContext(context), 1, false));
+    LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(context, "nontemporal", sizeof "nontemporal" - 1),
+                    LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, &one, 1)));
+    LLVMSetAlignment(instruction, scalar_bytes(store->scalar) * store->lanes);
+}
+
 void translate_store(const Translator *t, const Instruction *store) {
     LLVMValueRef address = first_address(t, store);
     if (!is_dense_access(store) || store->args[ACCESS_MASK]) irregular(t, store, address);
+    else if (store->kind == STORE_STREAMING)
+        mark_streaming(store, LLVMBuildStore(t->builder, operand(t, store, ACCESS_VALUE), address));
     else aligned(store, LLVMBuildStore(t->builder, operand(t, store, ACCESS_VALUE), address));
 }
 

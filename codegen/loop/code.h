@@ -38,7 +38,7 @@ typedef enum {
 
     /* Effects. */
     CODE_STORE,    /* like a load, then [value] */
-    CODE_PREFETCH, /* [array, index] */
+    CODE_PREFETCH, /* [array, index], to write if `number` */
     CODE_SET,      /* [variable, value] */
     CODE_BARRIER,
     CODE_FOR,   /* [start, end] in steps of `number` */
@@ -49,6 +49,8 @@ typedef enum {
 } Code;
 
 enum { ACCESS_ARRAY, ACCESS_INDEX, ACCESS_OFFSETS, ACCESS_MASK, ACCESS_VALUE };
+
+enum { STORE_STREAMING = 1 }; /* a store's `kind` */
 
 typedef enum { LOOP_NEG, LOOP_ABS, LOOP_SQRT, LOOP_FLOOR, LOOP_ANY /* of a bool vector's lanes */ } LoopUnary;
 

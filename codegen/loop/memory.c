@@ -119,6 +119,20 @@ void loop_store(LoopFunction *f, LoopAddress address, Value value) {
     }
 }
 
+void loop_stream(LoopFunction *f, LoopAddress address, Value value) {
+    if (!f->target.triple || !is_dense(&address) || address.mask || address.lanes != f->target.lanes) {
+        loop_store(f, address, value);
+        return;
+    }
+    value = loop_splat(f, value, address.lanes);
+    loop_append(f, (Instruction){CODE_STORE,
+                                 STORE_STREAMING,
+                                 loop_type(f, value).scalar,
+                                 (uint8_t)address.lanes,
+                                 {address.array, address.index, [ACCESS_VALUE] = value},
+                                 1});
+}
+
 void loop_prefetch(LoopFunction *f, Value array, Value index, bool to_write) {
     /* OpenCL's prefetch must stay in range. */
     if (f->target.triple) loop_append(f, (Instruction){CODE_PREFETCH, .args = {array, index}, .number = to_write});

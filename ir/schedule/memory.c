@@ -34,6 +34,14 @@ static bool stays_in_tile(const Tensor *tensor, const When *when) {
     return true;
 }
 
+/* Each thread runs the same part of every job, so equal slices stay with one thread even across stages. */
+static bool is_shared(const Tensor *tensor) {
+    EACH (load, tensor->accesses)
+        EACH (store, (*load)->after)
+            if (!same_slicing(*load, (*load)->kernel->tile_axis, *store, (*store)->kernel->tile_axis)) return true;
+    return false;
+}
+
 static void move_to_scratch(Arena *arena, Tensor *tensor) {
     const Access *first = tensor->accesses.items[0];
     const Kernel *kernel = first->kernel;
@@ -145,10 +153,11 @@ void schedule_plan_memory(Schedule *schedule, bool use_scratch) {
         EACH (job, stage->jobs)
             EACH (kernel, job->kernels)
                 when[(*kernel)->id] = (When){(int)(stage - schedule->stages.items), position++, job};
-    EACH (tensor, schedule->tensors)
-        if (use_scratch && (*tensor)->storage == STORAGE_TEMPORARY && (*tensor)->accesses.count &&
-            stays_in_tile(*tensor, when))
-            move_to_scratch(schedule->arena, *tensor);
+    EACH (tensor, schedule->tensors) {
+        if ((*tensor)->storage != STORAGE_TEMPORARY || !(*tensor)->accesses.count) continue;
+        if (use_scratch && stays_in_tile(*tensor, when)) move_to_scratch(schedule->arena, *tensor);
+        else (*tensor)->shared = is_shared(*tensor);
+    }
     schedule->scratch_bytes = assign_offsets(schedule, STORAGE_SCRATCH, when);
     schedule->temporary_bytes = assign_offsets(schedule, STORAGE_TEMPORARY, when);
     place_exchanged(schedule);

@@ -1,0 +1,17 @@
+/* Hides the cost of memory, and of lines that other cores hold. Taking such a line back to write it is slow, above all
+   between dies: a long reduction does it in the background, and other kernels write past the caches. */
+#ifndef NNC_CODEGEN_CPU_TRAFFIC_H
+#define NNC_CODEGEN_CPU_TRAFFIC_H
+
+#include "codegen/cpu/nest.h"
+
+/* Sets the evaluator's `streamed`. */
+void choose_streamed_stores(Nest *n);
+
+bool epilogue_needs_prefetch(const Nest *n);
+/* Asks for the lines that the epilogue will use in a box of one row. */
+void prefetch_epilogue(Nest *n, const Box *row, int lanes);
+/* Asks for what a contraction will read some steps further along `axis`, where the processor would not foresee it. */
+void prefetch_operands(Nest *n, const Box *step, int lanes, int axis);
+
+#endif
