@@ -1,24 +1,12 @@
 /* Compiled samples against the interpreter, through the real runtime. */
 #include "codegen/native.h"
 #include "codegen/opencl/opencl.h"
-#include "ir/passes.h"
-#include "ir/schedule/schedule.h"
-#include "runtime/host.h"
-#include "tests/property/sample.h"
+#include "tests/property/compiled.h"
 
 #include <criterion/criterion.h>
 #include <string.h>
 
 enum { SMALL = 1500, LARGE = 60000 }; /* elements: a large step is shared among threads */
-
-static void read_result(Sample *sample, nnc_model *model, int tensor, Outcome *outcome) {
-    nnc_info info;
-    cr_assert_eq(nnc_describe(model, tensor, &info), NNC_OK);
-    void *elements = arena_alloc(&sample->arena, info.bytes);
-    cr_assert_eq(nnc_read_tensor(model, tensor, elements), NNC_OK, "%s", nnc_error(model));
-    DType dtype = (DType)info.type;
-    outcome_add(sample, outcome, info.name, elements, dtype, (int64_t)info.bytes / dtype_size(dtype));
-}
 
 static nnc_status run_from(Sample *sample, nnc_model *model, void *const *values) {
     for (int v = 0; v < sample->program.variables.count; v++)
@@ -37,37 +25,15 @@ static Outcome run_build(Sample *sample, const Build *build, nnc_options options
     for (int v = 0; v < variables; v++) memset(poison[v], 0xff, variable_bytes(sample, v));
     run_from(sample, model, poison);
 
-    Outcome outcome = {.accepted = run_from(sample, model, sample_values(sample)) == NNC_OK};
-    for (int k = 0; outcome.accepted && k < sample->graph->outputs.count; k++)
-        read_result(sample, model, variables + k, &outcome);
-    for (int v = 0; v < variables; v++) read_result(sample, model, v, &outcome);
+    Outcome outcome = read_outcome(sample, model, run_from(sample, model, sample_values(sample)) == NNC_OK);
     nnc_close(model);
     return outcome;
-}
-
-static void expect_agreement(const Sample *sample, const Build *build, const Outcome *expected, const Outcome *found) {
-    Error why;
-    if (outcomes_agree(expected, found, &why)) return;
-    if (build->schedules.count) {
-        graph_print(build->schedules.items[0]->graph, stderr);
-        schedule_print(build->schedules.items[0], stderr);
-    }
-    cr_expect_fail("seed %u on %s: %s", sample->seed, build->target.name, why.message);
 }
 
 static Outcome expect_right(Sample *sample, const Build *build, nnc_options options) {
     Outcome expected = expected_outcome(sample), found = run_build(sample, build, options);
     expect_agreement(sample, build, &expected, &found);
     return found;
-}
-
-static Build *build_sample(Sample *sample, const Target *target) {
-    Error error;
-    Program *program = &sample->program;
-    Build *build =
-        target ? build_for_target(program, "sample", target, &error) : build_for_reference(program, "sample", &error);
-    cr_assert(build, "seed %u: %s", sample->seed, error.message);
-    return build;
 }
 
 static void on_cpu(Sample *sample, const char *name) {

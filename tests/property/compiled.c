@@ -1,0 +1,43 @@
+#include "tests/property/compiled.h"
+
+#include "ir/passes.h"
+#include "ir/schedule/schedule.h"
+
+#include <criterion/criterion.h>
+
+Build *build_sample(Sample *sample, const Target *target) {
+    Error error;
+    Program *program = &sample->program;
+    Build *build =
+        target ? build_for_target(program, "sample", target, &error) : build_for_reference(program, "sample", &error);
+    cr_assert(build, "seed %u: %s", sample->seed, error.message);
+    return build;
+}
+
+static void read_result(Sample *sample, nnc_model *model, int tensor, Outcome *outcome) {
+    nnc_info info;
+    cr_assert_eq(nnc_describe(model, tensor, &info), NNC_OK);
+    void *elements = arena_alloc(&sample->arena, info.bytes);
+    cr_assert_eq(nnc_read_tensor(model, tensor, elements), NNC_OK, "%s", nnc_error(model));
+    DType dtype = (DType)info.type;
+    outcome_add(sample, outcome, info.name, elements, dtype, (int64_t)info.bytes / dtype_size(dtype));
+}
+
+Outcome read_outcome(Sample *sample, nnc_model *model, bool accepted) {
+    Outcome outcome = {.accepted = accepted};
+    int variables = sample->program.variables.count;
+    for (int k = 0; accepted && k < sample->graph->outputs.count; k++)
+        read_result(sample, model, variables + k, &outcome);
+    for (int v = 0; v < variables; v++) read_result(sample, model, v, &outcome);
+    return outcome;
+}
+
+void expect_agreement(const Sample *sample, const Build *build, const Outcome *expected, const Outcome *found) {
+    Error why;
+    if (outcomes_agree(expected, found, &why)) return;
+    if (build->schedules.count) {
+        graph_print(build->schedules.items[0]->graph, stderr);
+        schedule_print(build->schedules.items[0], stderr);
+    }
+    cr_expect_fail("seed %u on %s: %s", sample->seed, build->target.name, why.message);
+}
