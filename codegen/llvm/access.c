@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+enum { MAX_TERMS = 16 };
+
 static LLVMValueRef operand(const Translator *t, const Instruction *access, int which) {
     return t->values[access->args[which]];
 }
@@ -12,13 +14,50 @@ static LLVMValueRef advance(const Translator *t, const Instruction *access, LLVM
     return LLVMBuildGEP2(t->builder, element, pointer, &by, 1, "");
 }
 
-/* An index's constant is added last, so that neighbouring accesses share a base register. */
+/* An index as a constant plus multiples of values, with those that change least often first. */
+typedef struct {
+    int64_t constant;
+    int count;
+    struct {
+        Value value;
+        int64_t factor;
+    } terms[MAX_TERMS];
+} Sum;
+
+/* `room` is how many terms it may add. */
+static void add_terms(const Translator *t, Sum *sum, Value index, int64_t factor, int room) {
+    const Instruction *in = instruction_of(t->f, index);
+    int64_t number = 0;
+    int before = sum->count;
+    if (loop_known(t->f, index, &number)) {
+        sum->constant += factor * number;
+    } else if (in->code == CODE_BINARY && in->kind == LOOP_MUL && loop_known(t->f, in->args[1], &number)) {
+        add_terms(t, sum, in->args[0], factor * number, room);
+    } else if (in->code == CODE_BINARY && in->kind == LOOP_ADD && room > 1) {
+        add_terms(t, sum, in->args[0], factor, room - 1);
+        add_terms(t, sum, in->args[1], factor, room - (sum->count - before));
+    } else {
+        int at = sum->count++;
+        for (; at > 0 && t->depths[sum->terms[at - 1].value] > t->depths[index]; at--)
+            sum->terms[at] = sum->terms[at - 1];
+        sum->terms[at].value = index;
+        sum->terms[at].factor = factor;
+    }
+}
+
+/* In this order each partial address can leave the loops that it does not depend on, and neighbouring accesses share a
+   base register. That is most of what LLVM's strength reduction would do, at a fraction of its compile time. */
 static LLVMValueRef first_address(const Translator *t, const Instruction *access) {
-    const Instruction *index = instruction_of(t->f, access->args[ACCESS_INDEX]);
-    LLVMValueRef array = operand(t, access, ACCESS_ARRAY);
-    if (index->code != CODE_BINARY || index->kind != LOOP_ADD || !is_constant(instruction_of(t->f, index->args[1])))
-        return advance(t, access, array, operand(t, access, ACCESS_INDEX));
-    return advance(t, access, advance(t, access, array, t->values[index->args[0]]), t->values[index->args[1]]);
+    Sum sum = {0};
+    add_terms(t, &sum, access->args[ACCESS_INDEX], 1, MAX_TERMS);
+    LLVMValueRef address = operand(t, access, ACCESS_ARRAY);
+    for (int i = 0; i < sum.count; i++) {
+        LLVMValueRef term = t->values[sum.terms[i].value];
+        if (sum.terms[i].factor != 1)
+            term = LLVMBuildMul(t->builder, term, llvm_integer(t, LOOP_INDEX, sum.terms[i].factor), "");
+        address = advance(t, access, address, term);
+    }
+    return sum.constant ? advance(t, access, address, llvm_integer(t, LOOP_INDEX, sum.constant)) : address;
 }
 
 static LLVMValueRef lane_addresses(const Translator *t, const Instruction *access, LLVMValueRef first) {

@@ -4,6 +4,7 @@
 #include "codegen/llvm/translate.h"
 
 #include <llvm-c/Analysis.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
@@ -12,7 +13,9 @@
 /* The kernels arrive vectorised, unrolled and folded, which leaves little to do. */
 static const char PASSES[] = "function(sroa,early-cse,simplifycfg,loop-mssa(licm))";
 
-__attribute__((constructor)) static void register_targets(void) {
+__attribute__((constructor)) static void set_up_llvm(void) {
+    /* Loop strength reduction would double the compile time; access.c does its job. */
+    LLVMParseCommandLineOptions(2, (const char *[]){"nnc", "-disable-lsr"}, NULL);
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();

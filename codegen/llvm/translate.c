@@ -1,6 +1,8 @@
 /* A kernel's frame and control flow. Variables and counters are stack slots, which LLVM promotes to registers. */
 #include "codegen/llvm/translate.h"
 
+#include "ir/support/integers.h"
+
 #include <string.h>
 
 /* The parameters of an nnc_kernel. */
@@ -120,11 +122,19 @@ static void close_nest(const Translator *t, const Nest *nest) {
     continue_in(t, nest->after);
 }
 
+static int depth_of(const Translator *t, const Instruction *in, int current) {
+    if (in->code >= CODE_LOAD) return current;
+    int deepest = 0;
+    for (int k = 0; k < MAX_OPERANDS; k++) deepest = (int)max_of(deepest, t->depths[in->args[k]]);
+    return deepest;
+}
+
 static void translate_body(Translator *t) {
     const int *uses = loop_count_uses(t->arena, t->f);
     Nest *nests = NEW(t->arena, Nest, t->f->ended.count);
     int depth = 0;
     t->values = NEW(t->arena, LLVMValueRef, t->f->code.count);
+    t->depths = NEW(t->arena, int, t->f->code.count);
     for (Value v = 1; v < t->f->code.count; v++) {
         Code code = instruction_of(t->f, v)->code;
         if (!uses[v]) continue;
@@ -132,6 +142,7 @@ static void translate_body(Translator *t) {
         else if (code == CODE_ELSE) open_else(t, &nests[depth - 1]);
         else if (code >= CODE_FOR) nests[depth++] = open_nest(t, v);
         else t->values[v] = instruction(t, v);
+        t->depths[v] = depth_of(t, instruction_of(t->f, v), depth);
     }
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     LLVMBuilderRef builder, prologue;
     const LoopFunction *f;
     LLVMValueRef *values;           /* by Value */
+    int *depths;                    /* by Value: of the innermost block in which it can change */
     const LLVMValueRef *parameters; /* of a maths function */
 } Translator;
 

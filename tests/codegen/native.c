@@ -89,7 +89,7 @@ Test(native, a_register_tile_has_no_spills_and_no_stray_address_arithmetic) {
         const char *target, *multiply_add, *branch;
         int rows, vectors;
     } TILES[] = {{"avx512", "vfmadd", "\tj", 6, 4}, {"avx2", "vfmadd", "\tj", 6, 2}, {"neon", "fmla", "\tb.", 6, 4}};
-    enum { COUNTING = 4 };
+    enum { COUNTING = 5 }; /* two instructions scale the counter, and three step and test it */
     for (size_t i = 0; i < sizeof TILES / sizeof *TILES; i++) {
         Target target = target_named(TILES[i].target);
         Probe probe = probe_new(&arena, &target);
