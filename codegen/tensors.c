@@ -48,23 +48,25 @@ static uint32_t find_output(const nnc_plan_tensor *tensors, uint32_t count, cons
 
 void describe_program(const Program *program, const char *name, nnc_program *described) {
     Arena *arena = program->arena;
-    LIST(nnc_plan_tensor) tensors = {0};
+    uint32_t count = (uint32_t)program->variables.count, most = count;
+    EACH (graph, program->graphs) most += (uint32_t)(*graph)->outputs.count;
+    nnc_plan_tensor *tensors = NEW(arena, nnc_plan_tensor, most);
     const int *rows = most_rows_read(program);
-    for (int v = 0; v < program->variables.count; v++)
-        PUSH(arena, tensors, describe_variable(arena, &program->variables.items[v], (int)max_of(rows[v], 1)));
+    for (uint32_t v = 0; v < count; v++)
+        tensors[v] = describe_variable(arena, &program->variables.items[v], (int)max_of(rows[v], 1));
     EACH (graph, program->graphs)
         EACH (output, (*graph)->outputs) {
             const Node *value = output->value;
             nnc_plan_tensor tensor = describe_tensor(output->name, NNC_OUTPUT, value->dtype, &value->shape);
-            int t = (int)find_output(tensors.items, (uint32_t)tensors.count, output->name);
-            if (t == tensors.count) PUSH(arena, tensors, tensor);
-            else if (tensor_bytes(&tensor) > tensor_bytes(&tensors.items[t])) tensors.items[t] = tensor;
+            uint32_t t = find_output(tensors, count, output->name);
+            if (t == count) tensors[count++] = tensor;
+            else if (tensor_bytes(&tensor) > tensor_bytes(&tensors[t])) tensors[t] = tensor;
         }
     described->version = NNC_PLAN_VERSION;
     described->name = arena_format(arena, "%s", name);
-    described->tensor_count = (uint32_t)tensors.count;
-    described->tensors = tensors.items;
     described->processes = (uint32_t)max_of(program->processes, 1);
+    described->tensor_count = count;
+    described->tensors = tensors;
 }
 
 nnc_plan_entry describe_entry(const Graph *graph, const nnc_program *described) {

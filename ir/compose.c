@@ -26,7 +26,7 @@ static Map splitting_map(const Shape *from, const Shape *to) {
 
 Node *graph_reshape(Graph *graph, Node *x, const Shape *shape) {
     unsigned joins = joins_for_reshape(&x->shape, shape);
-    for (int a = x->shape.rank - 1; a > 0; a--) /* a run does not end in an axis of size 1 */
+    for (int a = MAX_AXES - 1; a > 0; a--) /* a run does not end in an axis of size 1 */
         if (x->shape.dims[a] == 1 && !(joins >> (a + 1) & 1)) joins &= ~(1U << a);
     if (joins) {
         x = graph_merge(graph, x, joins);

@@ -19,9 +19,10 @@ int program_find_variable(const Program *program, const char *name) {
 }
 
 int program_counter(Program *program, const char *name, int words) {
-    int variable = program_find_variable(program, name);
-    if (variable >= 0) return variable;
-    return program_add_variable(program, name, ROLE_COUNTER, DTYPE_I32, &(Shape){words > 0, {words}});
+    int *number = table_at(program->arena, &program->counter_numbers, name, strlen(name));
+    if (*number < 0)
+        *number = program_add_variable(program, name, ROLE_COUNTER, DTYPE_I32, &(Shape){words > 0, {words}});
+    return *number;
 }
 
 Graph *graph_new(Program *program, const char *entry, int rows) {

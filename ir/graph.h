@@ -100,7 +100,8 @@ typedef struct {
     LIST(Variable) variables;
     LIST(Graph *) graphs; /* the first to use a parameter decides its layout, so `train` at its full batch leads */
     bool guard;
-    int processes;     /* that share the rows of each batch, if more than 1 */
+    int processes; /* that share the rows of each batch, if more than 1 */
+    Table counter_numbers;
     Table map_numbers; /* maps are large and few: nodes with equal `maps` share one pointer */
     LIST(const Map *) maps;
 } Program;

@@ -19,7 +19,7 @@ const Graph *graph_admit_fewer_rows(const Graph *graph);
 
 /* An equivalent graph with no checks, whose assignments keep the old values unless `accepted`, and which counts its
    runs. */
-Graph *graph_guard(const Graph *graph);
+Graph *graph_guard(const Graph *unguarded);
 
 /* What a back end compiles: opened to fewer rows, simplified, guarded, and simplified again. */
 Graph *graph_optimize(const Graph *graph);

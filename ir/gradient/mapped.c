@@ -121,7 +121,7 @@ static const Digit *solve(Solver *s, const Affine *of_unknowns, Range wanted) {
     for (int a = 0; a < s->axes.rank; a++)
         if (axes >> a & 1) radix = (int)gcd_of(radix, abs(coordinate.scale[a]));
     if (radix == 1) radix = abs(coordinate.scale[widest_axis(s, &coordinate, false)]);
-    return radix == 1 ? solve_whole(s, of_unknowns, wanted) : solve_digits(s, &coordinate, radix, wanted);
+    return radix > 1 ? solve_digits(s, &coordinate, radix, wanted) : solve_whole(s, of_unknowns, wanted);
 }
 
 /* The gradient's loops, and the solver's axes in terms of them. */

@@ -82,30 +82,36 @@ static bool can_stack(const Group *group) {
     return count >= FEWEST_STACKED;
 }
 
+/* Groups that are too small to stack join the other terms. */
+static void add_group(const Simplifier *s, Stacking *stacking, Group *group) {
+    if (can_stack(group)) {
+        qsort((void *)group->members.items, (size_t)group->members.count, sizeof(Node *), compare_members);
+        PUSH(s->scratch, stacking->groups, *group);
+    } else {
+        EACH (member, group->members) PUSH(s->scratch, stacking->others, *member);
+    }
+}
+
 static Stacking *group_terms(const Simplifier *s, NodeList terms) {
     Arena arena = {0};
     Table numbers = {0};
-    Stacking all = {0}, chosen = {0};
+    Stacking stacking = {0};
+    Group *groups = NEW(&arena, Group, terms.count);
+    int count = 0;
     EACH (term, terms) {
-        Group group = {0};
-        if (!find_pattern(s, *term, &group.pattern)) {
-            PUSH(s->scratch, chosen.others, *term);
-            continue;
+        Pattern pattern;
+        NodeList *list = &stacking.others;
+        if (find_pattern(s, *term, &pattern)) {
+            int *number = table_at(&arena, &numbers, &pattern, sizeof pattern);
+            if (*number < 0) *number = count++;
+            groups[*number].pattern = pattern;
+            list = &groups[*number].members;
         }
-        int *number = table_at(&arena, &numbers, &group.pattern, sizeof group.pattern);
-        if (*number < 0) *number = PUSH(&arena, all.groups, group);
-        PUSH(s->scratch, all.groups.items[*number].members, *term);
+        PUSH(s->scratch, *list, *term);
     }
-    EACH (group, all.groups) {
-        qsort((void *)group->members.items, (size_t)group->members.count, sizeof(Node *), compare_members);
-        if (can_stack(group)) {
-            PUSH(s->scratch, chosen.groups, *group);
-        } else {
-            EACH (member, group->members) PUSH(s->scratch, chosen.others, *member);
-        }
-    }
+    for (int i = 0; i < count; i++) add_group(s, &stacking, &groups[i]);
     arena_free(&arena);
-    return chosen.groups.count ? arena_copy(s->scratch, &chosen, sizeof chosen) : NULL;
+    return stacking.groups.count ? arena_copy(s->scratch, &stacking, sizeof stacking) : NULL;
 }
 
 Stacking **find_stackings(const Simplifier *s) {

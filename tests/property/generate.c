@@ -77,6 +77,13 @@ Node *partner(Maker *m, const Shape *shape) {
     }
 }
 
+static void add_output(Maker *m, Node *value) {
+    Graph *graph = m->graph;
+    Output output = {arena_format(m->arena, "out%d", graph->outputs.count), value};
+    PUSH(m->arena, graph->outputs, output);
+    PUSH(m->arena, graph->checks, (Check){CHECK_FINITE, value, 0});
+}
+
 static Node *new_input(Maker *m) {
     Shape row = {.rank = between(m, 1, 3)};
     int64_t room = m->most_elements / m->graph->rows;
@@ -84,14 +91,9 @@ static Node *new_input(Maker *m) {
         room /= row.dims[d] = awkward_size(m, d + 1 < row.rank ? min_of(room, 17) : room);
     if (!one_in(m, 4)) return new_variable(m, ROLE_INPUT, DTYPE_F32, &row);
     Node *bytes = new_variable(m, ROLE_INPUT, DTYPE_U8, &row);
+    if (one_in(m, 2)) bytes = random_view(m, bytes);
+    if (one_in(m, 4)) add_output(m, one_in(m, 2) ? bytes : graph_cast(m->graph, bytes, DTYPE_I32));
     return graph_binary_number(m->graph, OP_DIV, graph_cast(m->graph, bytes, DTYPE_F32), 255);
-}
-
-static void add_output(Maker *m, Node *value) {
-    Graph *graph = m->graph;
-    Output output = {arena_format(m->arena, "out%d", graph->outputs.count), value};
-    PUSH(m->arena, graph->outputs, output);
-    PUSH(m->arena, graph->checks, (Check){CHECK_FINITE, value, 0});
 }
 
 static Node *loss_of(Maker *m, Node *x) {
@@ -155,7 +157,7 @@ static Node *any_value(Maker *m) { return m->values.items[between(m, 0, m->value
 static void make_step(Maker *m) {
     Node *x = new_input(m);
     PUSH(m->arena, m->values, x);
-    for (int steps = between(m, 2, 8); steps;) {
+    for (int steps = between(m, 2, one_in(m, 8) ? 20 : 7); steps;) {
         Node *y = random_step(m, x);
         if (y == x) continue;
         PUSH(m->arena, m->values, x = y);
@@ -176,12 +178,27 @@ static void make_step(Maker *m) {
         else update(m, m->parameters.items[i], gradients[i]);
 }
 
+/* An earlier entry that uses the parameters in other ways, and so lays them out for itself. */
+static void make_rival(Maker *m) {
+    Maker rival = *m;
+    rival.graph = graph_new(m->graph->program, "rival", 0);
+    rival.values = rival.parameters = (NodeList){0};
+    graph_run_count(rival.graph);
+    EACH (parameter, m->parameters) {
+        Node *used = random_step(&rival, graph_read(rival.graph, (*parameter)->variable));
+        Output output = {arena_format(m->arena, "rival%d", rival.graph->outputs.count), used};
+        PUSH(m->arena, rival.graph->outputs, output);
+    }
+    PUSH(m->arena, m->graph->program->graphs, rival.graph);
+}
+
 static void make_sample(Sample *sample, int most_elements) {
     Maker m = {.seed = sample->seed, .arena = &sample->arena, .most_elements = most_elements};
     sample->program = (Program){.arena = m.arena, .guard = !one_in(&m, 8)};
     sample->graph = m.graph = graph_new(&sample->program, "step", awkward_size(&m, (int64_t)sqrt(most_elements)));
     graph_run_count(m.graph);
     make_step(&m);
+    if (one_in(&m, 4)) make_rival(&m);
     PUSH(m.arena, sample->program.graphs, m.graph);
     PUSH(m.arena, sample->program.graphs, graph_new(&sample->program, "init", 0));
     graph_run_count(sample->program.graphs.items[1]);

@@ -26,6 +26,8 @@ Node *new_positions(Maker *m, const Shape *shape, int count, bool stray);
 /* Something of this shape: an earlier value, a parameter, a broadcast or a constant. */
 Node *partner(Maker *m, const Shape *shape);
 
+/* Permutes, slices or reshapes a tensor of any type. */
+Node *random_view(Maker *m, Node *x);
 /* Applies a random operation, or a few that often go together. */
 Node *random_step(Maker *m, Node *x);
 

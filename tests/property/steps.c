@@ -102,6 +102,8 @@ static Node *reshape(Maker *m, Node *x) {
     return graph_reshape(m->graph, x, &shape);
 }
 
+Node *random_view(Maker *m, Node *x) { return (one_in(m, 3) ? permute : one_in(m, 2) ? slice : reshape)(m, x); }
+
 static Node *scaled_down(Maker *m, Node *sum) {
     double terms = (double)shape_elements(&sum->loops) / (double)shape_elements(&sum->shape);
     return sum->op == OP_MAX ? sum : graph_binary_number(m->graph, OP_MUL, sum, 1 / sqrt(terms));
@@ -239,6 +241,24 @@ static Node *recur(Maker *m, Node *x) {
     return one_in(m, 2) ? state : graph_concat(g, states, steps, axis);
 }
 
+/* The rows of `x` weighted by their likeness to each other, as in attention. */
+static Node *attend(Maker *m, Node *x) {
+    int last = x->shape.rank - 1, place = last - 1;
+    if (last == 0) return x;
+    Shape pairs = x->shape, mixing = x->shape;
+    pairs.dims[last] = x->shape.dims[place];
+    int depth = add_axis(&pairs, x->shape.dims[last]);
+    add_axis(&mixing, x->shape.dims[place]);
+    if (!fits(m, &pairs, depth)) return x;
+    Map maps[2] = {map_identity(depth), map_identity(depth)};
+    maps[0].at[last] = maps[1].at[last] = affine_axis(depth);
+    maps[1].at[place] = affine_axis(last);
+    Node *scores = scaled_down(m, graph_contract(m->graph, x, binary(m, x), &pairs, depth, maps));
+    maps[1].at[place] = affine_axis(depth);
+    maps[1].at[last] = affine_axis(last);
+    return scaled_down(m, graph_contract(m->graph, graph_unary(m->graph, OP_TANH, scores), x, &mixing, depth, maps));
+}
+
 static Node *gather_or_scatter(Maker *m, Node *x) {
     int axis = any_axis(m, x), other = any_axis(m, x);
     bool gathers = one_in(m, 2);
@@ -253,31 +273,12 @@ static Node *gather_or_scatter(Maker *m, Node *x) {
 }
 
 Node *random_step(Maker *m, Node *x) {
-    static Node *(*const STEPS[])(Maker *, Node *) = {unary,
-                                                      unary,
-                                                      binary,
-                                                      binary,
-                                                      binary,
-                                                      integers,
-                                                      detach_half,
-                                                      permute,
-                                                      slice,
-                                                      reshape,
-                                                      reshape,
-                                                      reduce,
-                                                      reduce,
-                                                      pool,
-                                                      linear,
-                                                      linear,
-                                                      linear,
-                                                      convolve,
-                                                      convolve,
-                                                      convolve,
-                                                      skew,
-                                                      concatenate,
-                                                      recur,
-                                                      gather_or_scatter,
-                                                      gather_or_scatter};
+    /* clang-format off */
+    static Node *(*const STEPS[])(Maker *, Node *) = {
+        unary, unary, binary, binary, binary, integers, detach_half,
+        random_view, random_view, random_view, random_view, concatenate, gather_or_scatter, gather_or_scatter,
+        reduce, reduce, pool, linear, linear, linear, convolve, convolve, convolve, skew, recur, attend};
+    /* clang-format on */
     if (x->shape.rank == 0) x = graph_broadcast(m->graph, x, &(Shape){1, {awkward_size(m, 40)}});
     return STEPS[between(m, 0, sizeof STEPS / sizeof *STEPS - 1)](m, x);
 }
