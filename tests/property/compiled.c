@@ -25,19 +25,19 @@ static void read_result(Sample *sample, nnc_model *model, int tensor, Outcome *o
 
 Outcome read_outcome(Sample *sample, nnc_model *model, bool accepted) {
     Outcome outcome = {.accepted = accepted};
-    int variables = sample->program.variables.count;
-    for (int k = 0; accepted && k < sample->graph->outputs.count; k++)
-        read_result(sample, model, variables + k, &outcome);
-    for (int v = 0; v < variables; v++) read_result(sample, model, v, &outcome);
+    const nnc_plan_entry *entry = nnc_find_entry(model, "step", sample->graph->rows);
+    for (uint32_t k = 0; accepted && k < entry->output_count; k++)
+        read_result(sample, model, (int)entry->outputs[k].tensor, &outcome);
+    for (int v = 0; v < sample->program.variables.count; v++) read_result(sample, model, v, &outcome);
     return outcome;
 }
 
 void expect_agreement(const Sample *sample, const Build *build, const Outcome *expected, const Outcome *found) {
     Error why;
     if (outcomes_agree(expected, found, &why)) return;
-    if (build->schedules.count) {
-        graph_print(build->schedules.items[0]->graph, stderr);
-        schedule_print(build->schedules.items[0], stderr);
+    EACH (schedule, build->schedules) {
+        graph_print((*schedule)->graph, stderr);
+        schedule_print(*schedule, stderr);
     }
     cr_expect_fail("seed %u on %s: %s", sample->seed, build->target.name, why.message);
 }

@@ -97,7 +97,8 @@ static Build *build_shared(Sample *sample, Target target) {
     Error error;
     sample->program.processes = 2 + (int)(sample->seed % (MOST_PROCESSES - 1));
     Build *build = build_sample(sample, &target);
-    cr_assert(graph_verify(build->schedules.items[0]->graph, &error), "seed %u: %s", sample->seed, error.message);
+    EACH (schedule, build->schedules)
+        cr_assert(graph_verify((*schedule)->graph, &error), "seed %u: %s", sample->seed, error.message);
     return build;
 }
 
