@@ -97,7 +97,7 @@ typedef struct {
 
 Value loop_load(LoopFunction *f, LoopAddress address);
 void loop_store(LoopFunction *f, LoopAddress address, Value value);
-/* A store of an aligned vector that passes the caches by, if it is whole. Other threads see it after the tile ends. */
+/* A store of an aligned vector that passes the caches by, if it is whole. Other threads see it after a barrier. */
 void loop_stream(LoopFunction *f, LoopAddress address, Value value);
 void loop_prefetch(LoopFunction *f, Value array, Value index, bool to_write); /* the index may be out of range */
 

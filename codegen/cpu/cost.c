@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+enum { LINE_PAIR = 32 }; /* elements that a processor fetches together */
 static const double NANOSECONDS_PER_CYCLE = 0.3;
 static const double CALL_CYCLES = 60, SHARING_CYCLES = 1000, TILE_CYCLES = 20, SCATTERED_LANE_CYCLES = 2,
                     TRANSPOSE_CYCLES = 5;
@@ -113,16 +114,16 @@ static double tile_cycles(const Kernel *kernel, int axis, int tile, const Target
     return cycles;
 }
 
-/* Tiles that cut vectors or cache lines in two would gather weights, and fight over lines. */
-static bool cuts_vectors(const Kernel *kernel, int axis, int tile, const Target *target) {
-    return axis != NO_AXIS && axis == kernel->vector_axis && tile < kernel->loops.dims[axis] && tile % target->lanes;
+/* Tiles that cut vectors in two would gather weights. Those narrower than a pair of lines would fight over them. */
+static double narrowness(const Kernel *kernel, int axis, int tile, const Target *target) {
+    if (axis == NO_AXIS || axis != kernel->vector_axis || tile >= kernel->loops.dims[axis]) return 1;
+    return tile % target->lanes ? 8 : tile < LINE_PAIR ? 3 : 1;
 }
 
 static double kernel_cost(const void *context, const Kernel *kernel, int axis, int tile) {
     const Target *target = context;
     int64_t tiles = axis == NO_AXIS ? 1 : ceil_div(kernel->loops.dims[axis], tile);
-    double each = tile_cycles(kernel, axis, tile, target) * (cuts_vectors(kernel, axis, tile, target) ? 8 : 1),
-           rounds = 0;
+    double each = tile_cycles(kernel, axis, tile, target) * narrowness(kernel, axis, tile, target), rounds = 0;
     if (kernel->combine) each += 8 * (double)kernel_results(kernel) * FAR_BYTE_CYCLES;
     for (size_t m = 0; m < sizeof MACHINES / sizeof *MACHINES; m++)
         rounds += MACHINES[m].weight * (double)ceil_div(tiles, MACHINES[m].cores);

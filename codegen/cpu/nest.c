@@ -95,5 +95,6 @@ void cpu_lower(LoopFunction *f, const Kernel *kernel, const Target *target) {
         lower_tile(&n, &tile);
         loop_end(f);
     }
+    finish_streamed_stores(&n);
     arena_free(&arena);
 }

@@ -63,15 +63,14 @@ static int open_prefetching_loops(Nest *n, const Tile *tile, Box *box, int axis)
     return 2;
 }
 
+static int last_axis(AxisSet axes) { return axes ? 31 - __builtin_clz(axes) : NO_AXIS; }
+
 /* A short last axis would make the innermost loop end too often, so the longest takes its place. */
 static int innermost_axis(const Box *box, AxisSet axes) {
-    int last = NO_AXIS, longest = NO_AXIS;
-    for (int a = 0; a < MAX_AXES; a++) {
-        if (!(axes >> a & 1)) continue;
-        last = a;
-        if (box->size[a] >= box_size(box, longest)) longest = a;
-    }
-    return box_size(box, last) < SHORT_LOOP ? longest : last;
+    int longest = NO_AXIS;
+    for (int a = 0; a < MAX_AXES; a++)
+        if (axes >> a & 1 && box->size[a] >= box_size(box, longest)) longest = a;
+    return box_size(box, last_axis(axes)) < SHORT_LOOP ? longest : last_axis(axes);
 }
 
 static int open_reduced_loops(Nest *n, const Tile *tile, Box *box, AxisSet axes) {
@@ -81,7 +80,7 @@ static int open_reduced_loops(Nest *n, const Tile *tile, Box *box, AxisSet axes)
         opened = open_prefetching_loops(n, tile, box, outer ? __builtin_ctz(outer) : innermost);
     opened += open_loops(n, box, outer);
     opened += open_loops(n, box, axis_set(innermost));
-    prefetch_operands(n, box, tile->lanes, innermost);
+    prefetch_operands(n, box, tile->lanes, innermost, box_size(&tile->box, innermost), last_axis(outer));
     return opened;
 }
 

@@ -5,13 +5,12 @@
 #include <stdlib.h>
 
 enum {
-    LINE = 16,                 /* elements */
-    HIDING_DEPTH = 64,         /* multiply-adds for each stored vector, that are enough to hide its line's return */
+    LINE = 16,              /* elements */
+    HIDING_DEPTH = 64,      /* multiply-adds for each stored vector, that are enough to hide its line's return */
     FEWEST_STREAMED = 4096, /* elements */
-    NEAR_SCRATCH = 16384,      /* elements */
-    FAR_OPERAND = 65536,     /* elements */
-    FORESEEN_STRIDE = 64,      /* elements */
-    STEPS_AHEAD = 16,
+    FAR_OPERAND = 65536,    /* elements */
+    FORESEEN_STRIDE = 64,   /* elements */
+    STEPS_AHEAD = 32,
 };
 
 static bool writes_whole_lines(const Kernel *kernel, const Addressing *addressing) {
@@ -26,7 +25,8 @@ static bool writes_whole_lines(const Kernel *kernel, const Addressing *addressin
 
 void choose_streamed_stores(Nest *n) {
     const Kernel *kernel = n->kernel;
-    if (kernel->kind == KERNEL_SCATTER || kernel->vector_axis == NO_AXIS || kernel->vector_axis >= kernel->rank ||
+    if (!n->target->triple || kernel->kind == KERNEL_SCATTER || kernel->vector_axis == NO_AXIS ||
+        kernel->vector_axis >= kernel->rank ||
         shape_elements(&kernel->loops) >= HIDING_DEPTH * kernel_results(kernel) ||
         kernel_results(kernel) < FEWEST_STREAMED || is_transposition(kernel))
         return;
@@ -37,12 +37,18 @@ void choose_streamed_stores(Nest *n) {
     }
 }
 
+void finish_streamed_stores(Nest *n) {
+    bool any = false;
+    for (int i = 0; i < n->kernel->accesses.count; i++) any |= n->e.streamed[i];
+    if (any) loop_barrier(n->f);
+}
+
 static bool is_worth_prefetching(const Nest *n, int number) {
     const Kernel *kernel = n->kernel;
     const Access *access = kernel->accesses.items[number];
     const Tensor *tensor = access->tensor;
     if (!access_follows_reduction(access) || n->e.streamed[number] || access->mask != NO_TERM ||
-        (tensor->storage == STORAGE_SCRATCH && tensor->layout->elements < NEAR_SCRATCH) ||
+
         !access_uses_axis(access, kernel->row_axis) ||
         access_walk(access, kernel->vector_axis, n->target) != WALK_CONTIGUOUS)
         return false;
@@ -72,7 +78,7 @@ void prefetch_epilogue(Nest *n, const Box *row, int lanes) {
         if (is_worth_prefetching(n, i)) prefetch_lines(n, row, lanes, i);
 }
 
-void prefetch_operands(Nest *n, const Box *step, int lanes, int axis) {
+void prefetch_operands(Nest *n, const Box *step, int lanes, int axis, int extent, int outer) {
     const Kernel *kernel = n->kernel;
     if (!kernel_is_contraction(kernel) || kernel->row_axis == NO_AXIS || axis == NO_AXIS) return;
     for (int k = 0; k < 2; k++) {
@@ -81,7 +87,8 @@ void prefetch_operands(Nest *n, const Box *step, int lanes, int axis) {
             operand->tensor->layout->elements < FAR_OPERAND)
             continue;
         Box ahead = *step;
-        ahead.at[axis].offset += STEPS_AHEAD;
+        if (outer != NO_AXIS && extent <= 2 * STEPS_AHEAD) ahead.at[outer].offset += ceil_div(STEPS_AHEAD, extent);
+        else ahead.at[axis].offset += STEPS_AHEAD;
         ahead.at[kernel->row_axis].offset += step->size[kernel->row_axis] - 1; /* the row most likely in a new line */
         prefetch_lines(n, &ahead, lanes, k);
     }

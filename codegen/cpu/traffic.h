@@ -7,11 +7,13 @@
 
 /* Sets the evaluator's `streamed`. */
 void choose_streamed_stores(Nest *n);
+void finish_streamed_stores(Nest *n);
 
 bool epilogue_needs_prefetch(const Nest *n);
 /* Asks for the lines that the epilogue will use in a box of one row. */
 void prefetch_epilogue(Nest *n, const Box *row, int lanes);
-/* Asks for what a contraction will read some steps further along `axis`, where the processor would not foresee it. */
-void prefetch_operands(Nest *n, const Box *step, int lanes, int axis);
+/* Asks for what a contraction will read some steps on, where the processor would not foresee it. The innermost loop
+   runs over `extent` positions of `axis`, inside one over `outer`. */
+void prefetch_operands(Nest *n, const Box *step, int lanes, int axis, int extent, int outer);
 
 #endif

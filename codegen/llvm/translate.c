@@ -70,6 +70,7 @@ static LLVMValueRef instruction(const Translator *t, Value value) {
     case CODE_CALL: return call(t, in);
     case CODE_LOAD: return translate_load(t, in);
     case CODE_STORE: translate_store(t, in); return NULL;
+    case CODE_BARRIER: return LLVMBuildFence(t->builder, LLVMAtomicOrderingSequentiallyConsistent, false, "");
     case CODE_PREFETCH: translate_prefetch(t, in); return NULL;
     case CODE_VARIABLE: return new_slot(t, t->values[in->args[0]]);
     case CODE_GET: return read_slot(t, t->values[in->args[0]]);

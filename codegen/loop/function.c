@@ -165,5 +165,5 @@ void loop_end(LoopFunction *f) {
 }
 
 void loop_barrier(LoopFunction *f) {
-    if (f->target.group_size > 1) loop_append(f, (Instruction){.code = CODE_BARRIER});
+    if (f->target.group_size != 1) loop_append(f, (Instruction){.code = CODE_BARRIER});
 }

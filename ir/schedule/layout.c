@@ -16,10 +16,11 @@ Layout layout_new(const Shape *shape, int inner, int block, int row_align) {
     }
     Layout layout = {.chosen = true, .inner = inner, .block = width > block ? block : 0, .row_align = row_align};
     int64_t stride = layout.block ? layout.block : 2 * width > row_align ? round_up(width, row_align) : width;
-    if (row_align > 1 && stride % CONFLICT_STRIDE == 0) stride += max_of(row_align, 16);
+
     layout.strides[inner] = 1;
     for (int d = shape->rank - 1; d >= 0; d--) {
         if (d == inner) continue;
+        if (row_align > 1 && shape->dims[d] > 1 && stride % CONFLICT_STRIDE == 0) stride += max_of(row_align, 16);
         layout.strides[d] = stride;
         stride *= shape->dims[d];
     }
