@@ -27,6 +27,13 @@ Shape shape_insert(const Shape *shape, int axis, int size) {
     return longer;
 }
 
+Shape shape_squeeze(const Shape *shape) {
+    Shape squeezed = {0};
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (shape->dims[axis] != 1) squeezed.dims[squeezed.rank++] = shape->dims[axis];
+    return squeezed;
+}
+
 const char *shape_text(const Shape *shape, char text[SHAPE_TEXT]) {
     int length = snprintf(text, SHAPE_TEXT, "[");
     for (int a = 0; a < shape->rank; a++)

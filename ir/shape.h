@@ -43,6 +43,8 @@ int64_t shape_elements(const Shape *shape);
 bool shape_equal(const Shape *a, const Shape *b);
 /* `shape` with a new axis before `axis`. */
 Shape shape_insert(const Shape *shape, int axis, int size);
+/* `shape` without its axes of size 1. */
+Shape shape_squeeze(const Shape *shape);
 
 /* Writes "[2, 3]" and returns `text`. */
 enum { SHAPE_TEXT = 13 * MAX_AXES };

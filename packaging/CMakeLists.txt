@@ -23,6 +23,8 @@ if(NNC_COMPILER)
                      COMMAND nnc --man-page > nnc.1
                      COMMAND nnc --bash-completion > nnc.bash)
   add_custom_target(manual ALL DEPENDS nnc.1 nnc.bash)
+  add_custom_target(installable)
+  add_dependencies(installable nnc nncrt_shared manual)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/nnc.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/nnc.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
           RENAME nnc)

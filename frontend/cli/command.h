@@ -7,6 +7,8 @@
 
 #include <stdio.h>
 
+typedef struct Task Task;
+
 typedef struct {
     const char *name;
     const char *operand; /* the placeholder of `Options.file`, or NULL when the command takes none */
@@ -18,7 +20,9 @@ typedef struct {
     bool opens_model;        /* it also takes the flags that choose a device, a seed, a batch, weights and settings */
     bool shares_batches;     /* among the processes that a launcher starts */
     bool (*validate)(const Options *options, Error *error); /* optional; a failure is wrong usage */
+    /* One of these. The second is called with the script loaded. */
     bool (*run)(const Options *options, Error *error);
+    bool (*run_task)(Task *task, Error *error);
 } Command;
 
 /* The command's flags, the shared ones included. Returns how many. */

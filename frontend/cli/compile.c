@@ -198,8 +198,6 @@ static bool validate(const Options *options, Error *error) {
     return target_list(options->target, sets, error) > 0;
 }
 
-static bool run(const Options *options, Error *error) { return run_task(options, compile, error); }
-
 const Command compile_command = {
     .name = "compile",
     .operand = "MODEL.lua",
@@ -212,5 +210,5 @@ const Command compile_command = {
                               FLAG_ENTRIES, FLAG_WEIGHTS, FLAG_PARTIAL, FLAG_SET, FLAG_DEFINE, FLAG_SHARED,
                               FLAG_RUNTIME, FLAG_PROCESSES, FLAG_NONE},
     .validate = validate,
-    .run = run,
+    .run_task = compile,
 };

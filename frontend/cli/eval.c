@@ -18,8 +18,6 @@ static bool evaluate(Task *task, Error *error) {
     return true;
 }
 
-static bool run(const Options *options, Error *error) { return run_task(options, evaluate, error); }
-
 const Command eval_command = {
     .name = "eval",
     .operand = "MODEL.lua",
@@ -30,5 +28,5 @@ const Command eval_command = {
     .flags = (const FlagId[]){FLAG_DATA, FLAG_JSON, FLAG_NONE},
     .opens_model = true,
     .shares_batches = true,
-    .run = run,
+    .run_task = evaluate,
 };

@@ -72,8 +72,6 @@ static bool predict(Task *task, Error *error) {
     return written;
 }
 
-static bool run(const Options *options, Error *error) { return run_task(options, predict, error); }
-
 const Command predict_command = {
     .name = "predict",
     .operand = "MODEL.lua",
@@ -83,5 +81,5 @@ const Command predict_command = {
     .example = "nnc predict model.lua --weights model.weights.safetensors --data new.csv --keep id -o answers.csv",
     .flags = (const FlagId[]){FLAG_DATA, FLAG_OUT_PREDICTIONS, FLAG_KEEP, FLAG_ENTRY, FLAG_NONE},
     .opens_model = true,
-    .run = run,
+    .run_task = predict,
 };

@@ -6,7 +6,7 @@
 #include "frontend/data/dataset.h"
 #include "frontend/instance.h"
 
-typedef struct {
+struct Task {
     const Options *options;
     double start_time; /* of the process, by nnc_seconds */
     Arena arena;
@@ -16,7 +16,7 @@ typedef struct {
     Instance *instance;
     LIST(Dataset *) datasets;
     Words inputs; /* the files that were read */
-} Task;
+};
 
 /* A Lua state with all of the library, and with -D and the other flags in force. */
 Script *open_script(const Options *options, Error *error);

@@ -9,19 +9,23 @@
 
 #define CHECKSUM "the checksum %016" PRIx64
 
+static bool run_here(const Command *command, const Options *options, Error *error) {
+    return command->run ? command->run(options, error) : run_task(options, command->run_task, error);
+}
+
 bool run_command_together(const Command *command, Options *options, Error *error) {
     Launch launch = launch_from_environment();
-    if (launch.processes == 1) return command->run(options, error);
+    if (launch.processes == 1) return run_here(command, options, error);
     if (!command->shares_batches) {
         if (launch.process != 0) return true;
         if (launch.processes) warn_user("`nnc %s` runs on the first process alone", command->name);
-        return command->run(options, error);
+        return run_here(command, options, error);
     }
     Team *team = options->team = team_join(launch, error);
     if (!team) return false;
     if (!team_leads(team)) options->log = options->plot = NULL;
     bool done = team_agrees(team, error, "their version of nnc", NNC_VERSION) &&
-                team_agrees(team, error, "their command", "%s", command->name) && command->run(options, error);
+                team_agrees(team, error, "their command", "%s", command->name) && run_here(command, options, error);
     done = team_leave(team, done, error);
     *error = (Error){0};
     return done;

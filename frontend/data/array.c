@@ -123,16 +123,9 @@ static bool check_values(const Array *array, const Field *field, Error *error) {
     return true;
 }
 
-static Shape squeezed(const Shape *shape) {
-    Shape result = {0};
-    for (int axis = 0; axis < shape->rank; axis++)
-        if (shape->dims[axis] != 1) result.dims[result.rank++] = shape->dims[axis];
-    return result;
-}
-
 /* Axes of size 1 and flattening change no order, but [28, 28, 3] read as [3, 28, 28] would. */
 static bool same_layout(const Shape *a, const Shape *b) {
-    Shape x = squeezed(a), y = squeezed(b);
+    Shape x = shape_squeeze(a), y = shape_squeeze(b);
     return shape_elements(a) == shape_elements(b) && (x.rank <= 1 || y.rank <= 1 || shape_equal(&x, &y));
 }
 

@@ -5,16 +5,9 @@
 
 #include <string.h>
 
-static Shape without_ones(const Shape *shape) {
-    Shape squeezed = {0};
-    for (int axis = 0; axis < shape->rank; axis++)
-        if (shape->dims[axis] != 1) squeezed.dims[squeezed.rank++] = shape->dims[axis];
-    return squeezed;
-}
-
 /* Values fit a shape if they have it, axes of size 1 aside, or are one flat list of its elements. */
 static bool fits(const Shape *given, const Shape *wanted) {
-    Shape a = without_ones(given), b = without_ones(wanted);
+    Shape a = shape_squeeze(given), b = shape_squeeze(wanted);
     return shape_equal(&a, &b) || (given->rank == 1 && given->dims[0] == shape_elements(wanted));
 }
 

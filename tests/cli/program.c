@@ -64,7 +64,9 @@ Printed is_wrong_usage(const char *arguments, const char *cause) {
     return printed;
 }
 
-void expect_text(const char *text, const char *part) { cr_expect(strstr(text, part), "expected \"%s\" in:\n%s", part, text); }
+void expect_text(const char *text, const char *part) {
+    cr_expect(strstr(text, part), "expected \"%s\" in:\n%s", part, text);
+}
 
 int count_text(const char *text, const char *part) {
     int count = 0;

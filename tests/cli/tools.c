@@ -57,7 +57,8 @@ Test(tools, check_sees_a_result_that_differs) {
 
 Test(tools, check_fails_what_it_cannot_run) {
     put_text("bad.csv", "a\n-1\n");
-    expect_text(fails("check offset.lua --data bad.csv --entry train", "1 of 1 checks failed").out, "sqrt at offset.lua:10");
+    expect_text(fails("check offset.lua --data bad.csv --entry train", "1 of 1 checks failed").out,
+                "sqrt at offset.lua:10");
 }
 
 Test(tools, bench_reports_each_kernel) {

@@ -14,7 +14,8 @@ Test(train, it_learns_and_saves_under_the_name_of_the_script) {
     cr_expect_eq(json_array_size(logged("log", "step")), 12 * 5);
     json_t *last = json_array_get(logged("log", "epoch"), 11);
     cr_expect_eq(number_at(json_object_get(last, "test"), "accuracy"), 1);
-    cr_expect_float_eq(stored("classifier.weights.safetensors", "0.mean", 0), 19.5, 1e-4, "held-out rows were measured");
+    cr_expect_float_eq(stored("classifier.weights.safetensors", "0.mean", 0), 19.5, 1e-4,
+                       "held-out rows were measured");
 }
 
 Test(train, holding_out_the_end_of_a_sorted_table_gets_a_warning) {
@@ -83,7 +84,8 @@ Test(train, the_seed_decides_the_bits_and_threads_do_not) {
 /* On OpenCL, the steps after the rejected one have already run when it is replayed. */
 static void expect_skipped_step(const char *backend) {
     put_text("bad.csv", "a\n4\n-1\n4\n4\n");
-    Printed printed = succeeds("train offset.lua --data bad.csv --batch 1 --no-shuffle --log log -o weights --backend %s", backend);
+    Printed printed =
+        succeeds("train offset.lua --data bad.csv --batch 1 --no-shuffle --log log -o weights --backend %s", backend);
     expect_text(printed.err, "step 2 was rejected");
     expect_text(printed.err, "sqrt at offset.lua:10");
     json_t *step = json_array_get(logged("log", "step"), 1);

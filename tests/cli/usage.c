@@ -7,7 +7,8 @@
 CLI_SUITE(usage);
 
 Test(usage, every_command_has_help_with_an_example_and_a_place_in_the_manuals) {
-    const char *names[] = {"train", "eval", "predict", "compile", "inspect", "check", "bench", "run", "import", "devices"};
+    const char *names[] = {"train", "eval",  "predict", "compile", "inspect",
+                           "check", "bench", "run",     "import",  "devices"};
     const char *man = succeeds("--man-page").out, *page = contents_of(NNC_SOURCE_DIR "/docs/cli.md").data;
     for (int i = 0; i < COUNT(names); i++) {
         char text[64];

@@ -44,6 +44,7 @@ def nnc(*arguments, **keywords):
 
 def setUpModule():
     os.chdir(scratch.name)
+    (BUILD / "install_manifest.txt").unlink(missing_ok=True)  # root's, after a real installation
     run("cmake", "--install", BUILD, "--prefix", "installed")
     os.rename("installed", PREFIX)
     os.environ.update(PKG_CONFIG_PATH=str(next(PREFIX.glob("**/pkgconfig"))), LC_ALL="C")

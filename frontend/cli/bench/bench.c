@@ -116,8 +116,6 @@ static bool validate(const Options *options, Error *error) {
            fail(error, "the reference interpreter has no kernels to --profile");
 }
 
-static bool run(const Options *options, Error *error) { return run_task(options, bench_entry, error); }
-
 const Command bench_command = {
     .name = "bench",
     .operand = "MODEL.lua",
@@ -129,5 +127,5 @@ const Command bench_command = {
     .opens_model = true,
     .shares_batches = true,
     .validate = validate,
-    .run = run,
+    .run_task = bench_entry,
 };

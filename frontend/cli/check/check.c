@@ -130,8 +130,6 @@ static bool check(Task *task, Error *error) {
     return !checker.failures || fail(error, "%d of %d checks failed", checker.failures, checker.checks);
 }
 
-static bool run(const Options *options, Error *error) { return run_task(options, check, error); }
-
 const Command check_command = {
     .name = "check",
     .operand = "MODEL.lua",
@@ -142,5 +140,5 @@ const Command check_command = {
     .example = "nnc check model.lua --backend opencl",
     .flags = (const FlagId[]){FLAG_ENTRY, FLAG_DATA, FLAG_NONE},
     .opens_model = true,
-    .run = run,
+    .run_task = check,
 };

@@ -82,8 +82,6 @@ static bool validate(const Options *options, Error *error) {
     return true;
 }
 
-static bool run(const Options *options, Error *error) { return run_task(options, inspect, error); }
-
 const Command inspect_command = {
     .name = "inspect",
     .operand = "MODEL.lua",
@@ -94,5 +92,5 @@ const Command inspect_command = {
     .flags = (const FlagId[]){FLAG_ENTRY, FLAG_SHOW, FLAG_DOT, FLAG_JSON, FLAG_DATA, FLAG_PROCESSES, FLAG_NONE},
     .opens_model = true,
     .validate = validate,
-    .run = run,
+    .run_task = inspect,
 };

@@ -185,8 +185,6 @@ static bool validate(const Options *options, Error *error) {
     return true;
 }
 
-static bool run(const Options *options, Error *error) { return run_task(options, train, error); }
-
 const Command train_command = {
     .name = "train",
     .operand = "MODEL.lua",
@@ -200,5 +198,5 @@ const Command train_command = {
     .opens_model = true,
     .shares_batches = true,
     .validate = validate,
-    .run = run,
+    .run_task = train,
 };
