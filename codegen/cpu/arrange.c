@@ -10,10 +10,7 @@
 enum {
     SERIAL_CYCLES = 80000, /* a step that is shorter gains nothing from a second thread */
     LONG_SUM = 256,
-    FEW_RESULTS = 16384, /* whose partials stay in the cache */
-    /* With fewer operands for each result, the partials would be more to move than the operands. */
-    OPERANDS_FOR_FEW = 4,
-    OPERANDS_FOR_MANY = 32,
+    OPERANDS_PER_RESULT = 4, /* with fewer, the partial results would be more to move than the operands */
 };
 static const double PACK_CYCLES = 0.5;   /* for each element */
 static const double UNUSUAL_AXIS = 1.25; /* its result would lie across what later kernels probably want */
@@ -191,7 +188,7 @@ static bool should_split(const Kernel *kernel) {
         outermost &= reduces_outermost(*access);
     }
     return outermost && shape_elements(&kernel->loops) >= LONG_SUM * results &&
-           operands >= (results <= FEW_RESULTS ? OPERANDS_FOR_FEW : OPERANDS_FOR_MANY) * results;
+           operands >= OPERANDS_PER_RESULT * results;
 }
 
 static void split(const Arranger *r, Kernel *kernel) {
