@@ -46,6 +46,7 @@ typedef struct {
     cl_platform_id platform;
     cl_device_id device;
     nnc_opencl_info info;
+    bool emulates_gpu; /* it is a CPU that has been given a plan for GPUs */
 } nnc_opencl;
 
 bool nnc_opencl_find(nnc_opencl *cl, int index, char *error);

@@ -11,17 +11,20 @@
 #include <string.h>
 
 /* Without -w, some drivers print a count of warnings on the host's standard error. */
-static const char OPTIONS[] = "-cl-std=CL1.2 -cl-denorms-are-zero -w";
+#define OPTIONS "-cl-std=CL1.2 -cl-denorms-are-zero -w"
+
+/* Once it has optimised a kernel with barriers, PoCL may send all of a work-group down the branch of its first item. */
+static const char *options(const nnc_opencl *cl) { return cl->emulates_gpu ? OPTIONS " -cl-opt-disable" : OPTIONS; }
 
 static uint64_t cache_key(const nnc_opencl *cl, const char *source) {
-    const char *parts[] = {cl->info.platform, cl->info.name, cl->info.driver, OPTIONS, source};
+    const char *parts[] = {cl->info.platform, cl->info.name, cl->info.driver, options(cl), source};
     uint64_t key = NNC_HASH_START;
     for (size_t p = 0; p < sizeof parts / sizeof *parts; p++) key = nnc_hash(key, parts[p], strlen(parts[p]) + 1);
     return key;
 }
 
 static cl_int build(const nnc_opencl *cl, cl_program program) {
-    return cl->clBuildProgram(program, 1, &cl->device, OPTIONS, NULL, NULL);
+    return cl->clBuildProgram(program, 1, &cl->device, options(cl), NULL, NULL);
 }
 
 static cl_program read_entry(const nnc_opencl *cl, cl_context context, const char *path, uint64_t key) {

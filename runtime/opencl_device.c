@@ -255,6 +255,7 @@ static nnc_status open_on(Device *self, const nnc_program *program, int index, c
     if (!nnc_opencl_find(&self->cl, index, error)) return NNC_DEVICE;
     nnc_status status = choose_plan(self, program, error);
     if (status != NNC_OK) return status;
+    self->cl.emulates_gpu = self->device.plan->kind == NNC_PLAN_OPENCL_GPU && self->cl.info.kind == NNC_PLAN_OPENCL_CPU;
     if (map_host_memory(self, program) && make_queue(self) && make_buffers(self)) {
         self->program = nnc_opencl_build(&self->cl, self->context, self->device.plan->source, cache, error);
         if (!self->program) return NNC_DEVICE;
