@@ -28,14 +28,18 @@ typedef struct {
     Map solution; /* the unknowns, in terms of the axes */
     unsigned solved;
     unsigned confined; /* unknowns whose range holds by itself, or by a read that gives 0 outside it */
+    bool coarse;       /* no coordinate is split into digits, which takes more work but fewer axes */
+    int width;         /* the loops that the gradient needs; past MAX_AXES, the rest is meaningless */
     bool empty;        /* no position reads the tensor */
     Digit digits[MAX_DIGITS];
     int digit_count;
+    Map position;                       /* the node's loop position, in terms of the unknowns */
+    const Digit *coordinates[MAX_AXES]; /* of the tensor */
 } Solver;
 
 static int add_unknown(Solver *s, int size) {
+    if (++s->width > MAX_AXES) return 0;
     int u = s->unknowns.rank++;
-    assert(u < MAX_AXES);
     s->axes.rank = s->solution.rank = u + 1;
     s->unknowns.dims[u] = s->axes.dims[u] = size;
     s->solution.at[u] = affine_axis(u);
@@ -44,6 +48,7 @@ static int add_unknown(Solver *s, int size) {
 
 static const Digit *add_digit(Solver *s, Digit digit) {
     assert(s->digit_count < MAX_DIGITS);
+    s->width += !digit.radix && digit.axis == NONE;
     s->digits[s->digit_count] = digit;
     return &s->digits[s->digit_count++];
 }
@@ -116,12 +121,22 @@ static const Digit *solve_digits(Solver *s, const Affine *coordinate, int radix,
 static const Digit *solve(Solver *s, const Affine *of_unknowns, Range wanted) {
     Affine coordinate = affine_compose(of_unknowns, &s->solution);
     unsigned axes = affine_axes(&coordinate, &s->axes);
-    if (!axes || axes & s->solved) return solve_whole(s, of_unknowns, wanted);
+    if (!axes || axes & s->solved || s->coarse || s->width > MAX_AXES) return solve_whole(s, of_unknowns, wanted);
     int radix = 0;
     for (int a = 0; a < s->axes.rank; a++)
         if (axes >> a & 1) radix = (int)gcd_of(radix, abs(coordinate.scale[a]));
     if (radix == 1) radix = abs(coordinate.scale[widest_axis(s, &coordinate, false)]);
     return radix > 1 ? solve_digits(s, &coordinate, radix, wanted) : solve_whole(s, of_unknowns, wanted);
+}
+
+static bool solve_map(Solver *s, const Node *node, int k, bool coarse) {
+    *s = (Solver){.coarse = coarse, .position.rank = node->loops.rank};
+    for (int a = 0; a < node->loops.rank; a++)
+        if (node->loops.dims[a] > 1) s->position.at[a] = affine_axis(add_unknown(s, node->loops.dims[a]));
+    const Shape *tensor = &node->args[k]->shape;
+    Map read = map_compose(&node->maps[k], &s->position);
+    for (int d = 0; d < tensor->rank; d++) s->coordinates[d] = solve(s, &read.at[d], (Range){0, tensor->dims[d] - 1});
+    return s->width <= MAX_AXES;
 }
 
 /* The gradient's loops, and the solver's axes in terms of them. */
@@ -132,7 +147,6 @@ typedef struct {
 } Nest;
 
 static void add_loop(Nest *nest, int axis, int length) {
-    assert(nest->loops.rank < MAX_AXES);
     if (axis != NONE) nest->axes.at[axis] = affine_axis(nest->loops.rank);
     nest->loops.dims[nest->loops.rank++] = length;
 }
@@ -146,9 +160,9 @@ static void add_digit_loops(Nest *nest, const Digit *digit) {
     }
 }
 
-static Nest arrange_loops(const Solver *s, const Digit *const *coordinates, int count) {
+static Nest arrange_loops(const Solver *s, int rank) {
     Nest nest = {.axes.rank = s->axes.rank};
-    for (int d = 0; d < count; d++) add_digit_loops(&nest, coordinates[d]);
+    for (int d = 0; d < rank; d++) add_digit_loops(&nest, s->coordinates[d]);
     nest.rank = nest.loops.rank;
     for (int a = 0; a < s->axes.rank; a++)
         if (!(s->solved >> a & 1)) add_loop(&nest, a, s->axes.dims[a]);
@@ -204,31 +218,26 @@ static Patch assemble(Graph *graph, Node *digits, const Digit *const *coordinate
 }
 
 Patch mapped_gradient(Graph *graph, const Node *node, int k, Node *upstream) {
-    Solver s = {0};
-    Map position = {.rank = node->loops.rank};
-    for (int a = 0; a < node->loops.rank; a++)
-        if (node->loops.dims[a] > 1) position.at[a] = affine_axis(add_unknown(&s, node->loops.dims[a]));
-
+    Solver s;
+    if (!solve_map(&s, node, k, false)) solve_map(&s, node, k, true);
+    assert(s.width <= MAX_AXES);
     const Shape *shape = &node->args[k]->shape;
-    Map read = map_compose(&node->maps[k], &position);
-    const Digit *coordinates[MAX_AXES];
-    for (int d = 0; d < shape->rank; d++) coordinates[d] = solve(&s, &read.at[d], (Range){0, shape->dims[d] - 1});
     if (s.empty) return (Patch){0};
 
     Node *factor = node->op == OP_CONTRACT ? node->args[!k] : NULL;
-    Map result = map_identity(node->shape.rank), maps[2] = {map_compose(&result, &position)};
+    Map result = map_identity(node->shape.rank), maps[2] = {map_compose(&result, &s.position)};
     confine_by_read(&s, &maps[0], &node->shape);
     if (factor) {
-        maps[1] = map_compose(&node->maps[!k], &position);
+        maps[1] = map_compose(&node->maps[!k], &s.position);
         confine_by_read(&s, &maps[1], &factor->shape);
     }
     upstream = confine_the_rest(graph, &s, upstream, &maps[0]);
 
-    Nest nest = arrange_loops(&s, coordinates, shape->rank);
+    Nest nest = arrange_loops(&s, shape->rank);
     Map unknowns = map_compose(&s.solution, &nest.axes);
     for (int m = 0; m < 2; m++) maps[m] = map_compose(&maps[m], &unknowns);
     Op op = nest.rank == nest.loops.rank ? OP_VIEW : OP_SUM;
     Node *digits = factor ? graph_contract(graph, upstream, factor, &nest.loops, nest.rank, maps)
                           : graph_reduce(graph, op, upstream, &nest.loops, nest.rank, maps);
-    return assemble(graph, digits, coordinates, shape);
+    return assemble(graph, digits, s.coordinates, shape);
 }

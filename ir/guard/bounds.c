@@ -26,15 +26,14 @@ static Node *elements_read(Graph *graph, Node *x, const Map *map, const Shape *l
 static bool reads_all(const Node *node, int k) {
     Shape box;
     int first[MAX_AXES];
-    if (node->op == OP_MERGE) return true;
     return map_box(&node->maps[k], &node->loops, &node->args[k]->shape, &box, first) &&
            shape_equal(&box, &node->args[k]->shape) && map_is_dense(&node->maps[k], &node->loops);
 }
 
-/* The earliest node with the same elements, so that each set of them is measured once. */
+/* The node that holds these elements in memory, so that each set of them is measured once and none is stored for it. */
 static Node *source_of(Node *x) {
-    while ((x->op == OP_VIEW || x->op == OP_MERGE) && reads_all(x, 0)) x = x->args[0];
-    return x;
+    while (x->op == OP_VIEW && reads_all(x, 0)) x = x->args[0];
+    return x->op == OP_MERGE ? x->args[0] : x;
 }
 
 Node *graph_magnitude(Graph *graph, Node *x) {

@@ -47,6 +47,23 @@ Test(gradient, of_a_strided_convolution_does_no_more_work_than_it) {
     }
 }
 
+Test(gradient, of_a_grouped_volume_convolution_fits_the_loops) {
+    Rig *rig = rig_open(0);
+    Map maps[2] = {{5, {affine_axis(0), {.scale = {[1] = 2, [6] = 1}}}},
+                   {3, {affine_axis(1), affine_axis(2), affine_axis(6)}}};
+    for (int d = 0; d < 3; d++) {
+        maps[0].at[2 + d].scale[3 + d] = 10;
+        maps[0].at[2 + d].scale[7 + d] = 4;
+        maps[1].at[maps[1].rank++] = affine_axis(7 + d);
+    }
+    Node *x = rig_parameter(rig, SHAPE(2, 4, 15, 5, 5)), *weight = rig_parameter(rig, SHAPE(2, 2, 2, 4, 4, 4));
+    Node *y = graph_contract(rig->graph, x, weight, SHAPE(2, 2, 2, 2, 2, 2, 2, 4, 4, 4), 6, maps);
+    rig_gradient(rig, rig_gradient(rig, graph_unary(rig->graph, OP_SIN, y), x), weight);
+    GradientReport report = graph_check_gradients(rig->graph, rig->variables, 2);
+    cr_expect(report.compared == 4 && report.failed == 0);
+    rig_close(rig);
+}
+
 Test(gradient, of_disjoint_slices_is_one_concatenation) {
     enum { STEPS = 50 };
     Rig *rig = rig_open(0);
