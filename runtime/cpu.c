@@ -119,6 +119,7 @@ nnc_status nnc_cpu_open(const nnc_program *program, int wanted_threads, nnc_devi
     cpu->threads = threads;
     nnc_status status = map_memory(cpu, error);
     if (status == NNC_OK && threads > 1) status = nnc_pool_open(cpu->runners, threads, &cpu->pool, error);
+    cpu->device.read_by_workers = cpu->pool != NULL;
     if (status == NNC_OK) *device = &cpu->device;
     else cpu_close(&cpu->device);
     return status;

@@ -1,9 +1,12 @@
 /* Reading, writing and describing a model's tensors. */
 #include "model.h"
+#include "processor.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { LARGE_INPUT = 8 << 10 };
 
 static const nnc_plan_place *place_of(const nnc_model *model, int index) { return &model->device->plan->places[index]; }
 
@@ -146,7 +149,9 @@ nnc_status nnc_write(nnc_model *model, const char *name, const void *data, size_
     if (is_nan_setting(&info, data)) return nnc_fail(model->error, NNC_INVALID, "the setting '%s' cannot be NaN", name);
     if (info.role != NNC_INPUT) return nnc_write_tensor(model, index, data);
     uint64_t offset = place_of(model, index)->offset;
-    memmove(model->device->arena + offset, data, bytes);
+    char *to = model->device->arena + offset;
+    if (model->device->read_by_workers && bytes >= LARGE_INPUT) nnc_overwrite_shared(to, data, bytes);
+    else memmove(to, data, bytes);
     model->device->calls->send(model->device, offset, bytes);
     return nnc_device_status(model);
 }

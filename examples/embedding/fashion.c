@@ -22,17 +22,17 @@ static uint8_t *read_idx(const char *folder, const char *name, int axes, int siz
     return bytes;
 }
 
-/* Batches are drawn at random, straight into the model's own memory. */
 static void train_epoch(nnc_model *model, const uint8_t *images, const uint8_t *labels) {
-    void *batch_images, *batch_labels;
-    must(nnc_buffer(model, "image", &batch_images), &model);
-    must(nnc_buffer(model, "label", &batch_labels), &model);
+    uint8_t batch_images[BATCH][PIXELS];
+    int32_t batch_labels[BATCH];
     for (int step = 0; step < TRAINING_ROWS / BATCH; step++) {
         for (int row = 0; row < BATCH; row++) {
             int drawn = rand() % TRAINING_ROWS;
-            memcpy((uint8_t *)batch_images + row * PIXELS, images + drawn * PIXELS, PIXELS);
-            ((int32_t *)batch_labels)[row] = labels[drawn];
+            memcpy(batch_images[row], images + drawn * PIXELS, PIXELS);
+            batch_labels[row] = labels[drawn];
         }
+        must(nnc_write(model, "image", batch_images, sizeof batch_images), &model);
+        must(nnc_write(model, "label", batch_labels, sizeof batch_labels), &model);
         must(nnc_run(model, "train", BATCH), &model);
     }
 }

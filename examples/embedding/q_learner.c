@@ -20,18 +20,21 @@ static bool best_action(void *context, const Pole *pole) {
     return choice;
 }
 
+static void *input(nnc_model *model, const char *name) {
+    void *memory;
+    must(nnc_buffer(model, name, &memory), &model);
+    return memory;
+}
+
+/* The batch is drawn straight into the model's own memory. */
 static void learn(nnc_model *model, const Step *memory, int count) {
-    Pole state[BATCH], after[BATCH];
-    int32_t action[BATCH];
-    float alive[BATCH];
+    Pole *state = input(model, "state"), *after = input(model, "after");
+    int32_t *action = input(model, "action");
+    float *alive = input(model, "alive");
     for (int row = 0; row < BATCH; row++) {
         const Step *step = &memory[rand() % count];
         state[row] = step->state, after[row] = step->after, action[row] = step->action, alive[row] = step->alive;
     }
-    must(nnc_write(model, "state", state, sizeof state), &model);
-    must(nnc_write(model, "after", after, sizeof after), &model);
-    must(nnc_write(model, "action", action, sizeof action), &model);
-    must(nnc_write(model, "alive", alive, sizeof alive), &model);
     must(nnc_run(model, "train", BATCH), &model);
 }
 

@@ -267,7 +267,7 @@ class Package(unittest.TestCase):
         run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", "deb", "-D", "CPACK_DEBIAN_PACKAGE_SHLIBDEPS=OFF",
             "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=zstd")
         run("dpkg-deb", "-x", next(Path("deb").glob("nnc_*.deb")), "root")
-        self.assertNotIn(bytes(SOURCE), Path("root/usr/bin/nnc").read_bytes())
+        self.assertFalse(bytes(SOURCE) in Path("root/usr/bin/nnc").read_bytes(), "it refers to the checkout")
         run("root/usr/bin/nnc", "train", SMALL, "--data", "data.safetensors", "--no-shuffle", "--seed", 3, "--no-cache")
         self.assertEqual(stored_weights("small.weights.safetensors"), stored_weights(nnc_train("cpu")))
         run("root/usr/bin/nnc", "compile", TIED, "-o", "packaged", "--runtime")

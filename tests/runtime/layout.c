@@ -1,5 +1,6 @@
 #include "runtime/layout.h"
 #include "helpers.h"
+#include "runtime/processor.h"
 
 RUNTIME_SUITE(layout);
 
@@ -48,4 +49,14 @@ Test(layout, blocked_on_each_axis_with_a_short_last_block) {
     check_place((nnc_plan_place){64, 0, {0, C * 2, 2}, 0, 2, B * C * 2}, false);
     check_place((nnc_plan_place){64, 0, {C * 4, 1, 4}, 1, 4, A * C * 4}, false);
     check_place((nnc_plan_place){64, 0, {B * 4, 4, 0}, 2, 4, A * B * 4}, false);
+}
+
+Test(layout, a_streamed_copy_takes_any_source_and_length) {
+    _Alignas(NNC_ALIGNMENT) char to[ROOM], from[ROOM];
+    for (int i = 0; i < ROOM; i++) from[i] = (char)(i % 100);
+    for (size_t bytes = 0; bytes < 200; bytes += 7) {
+        memset(to, UNTOUCHED, sizeof to);
+        nnc_overwrite_shared(to, from + 3, bytes);
+        cr_assert(memcmp(to, from + 3, bytes) == 0 && to[bytes] == (char)UNTOUCHED);
+    }
 }

@@ -61,8 +61,9 @@ static void print_memory(void) {
 
 int main(int argc, char **argv) {
     require(argc >= 4 && setlocale(LC_ALL, ""), "wrong arguments, or no such locale");
+    nnc_options options = {.device = argv[1], .threads = (int)strtol(argv[2], NULL, 10), .seed = 3};
     nnc_model *model;
-    check(nnc_open(&model_program, &(nnc_options){argv[1], (int)strtol(argv[2], NULL, 10), 3}, &model), &model);
+    check(nnc_open(&model_program, &options, &model), &model);
     fprintf(stderr, "allocations: %d\ndecimal: %s\n", allocations, localeconv()->decimal_point);
     while (read_batch(model)) {
         int before = allocations;
