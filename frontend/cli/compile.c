@@ -96,16 +96,17 @@ static bool build_targets(Compilation *c, Error *error) {
         Instance *instance = instance_plan(c->task->definition, c->task->requests, target, processes, error);
         if (!instance) return false;
         PUSH(arena, c->instances, instance);
-        if (!same_tensors(&instance->build->program, &c->instances.items[0]->build->program))
+        const nnc_program *first = &c->instances.items[0]->build->program;
+        c->bundle.tensors = first->tensors;
+        c->bundle.tensor_count = first->tensor_count;
+        if (!same_tensors(&instance->build->program, first))
             return fail(error, "%s gave other tensors when it was traced again", c->task->definition->path);
         bool is_opencl = target->kind >= NNC_PLAN_OPENCL_CPU;
         if (is_opencl) opencl_translate(&instance->arena, instance->build);
         const char *prefix = is_opencl ? NULL : arena_format(arena, "%s_%s_kernel_", c->bundle.name, target->name);
         PUSH(arena, c->bundle.units, (NativeUnit){instance->build, prefix});
     }
-    c->bundle.tensors = c->instances.items[0]->build->program.tensors;
-    c->bundle.tensor_count = c->instances.items[0]->build->program.tensor_count;
-    return true;
+    return c->instances.count > 0;
 }
 
 /* A program with the same tensors and nothing to run, in which the runtime can load and check a file. */

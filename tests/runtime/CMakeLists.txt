@@ -19,3 +19,11 @@ add_dependencies(test_runtime faulty_opencl)
 add_test(NAME embedding COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/embedding.py)
 set_tests_properties(embedding PROPERTIES TIMEOUT 600
                      ENVIRONMENT "NNC_BUILD=${PROJECT_BINARY_DIR};NNC_SANITIZE=${NNC_SANITIZE}")
+
+# The examples are built by that test. This target only tells the linter how to read them, before any model is compiled.
+file(GLOB examples ${PROJECT_SOURCE_DIR}/examples/embedding/*.c)
+add_library(linted_examples OBJECT EXCLUDE_FROM_ALL ${examples})
+target_include_directories(linted_examples PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/linted ${PROJECT_SOURCE_DIR}/runtime)
+foreach(name fashion_mlp forecast pole_search q_learner)
+  file(CONFIGURE OUTPUT linted/${name}.h CONTENT "#include \"nnc.h\"\nextern const nnc_program ${name}_program;\n")
+endforeach()

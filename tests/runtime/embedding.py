@@ -25,6 +25,12 @@ EXAMPLES = SOURCE / "examples/embedding"
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 ROWS, STEPS = 8, 12
 
+random.seed(1)
+X = array("f", [random.gauss(0, 1) for _ in range(STEPS * ROWS * 5)])
+LABELS = array("i", [random.randrange(3) for _ in range(STEPS * ROWS)])
+BATCHES = b"".join(X[s * ROWS * 5:(s + 1) * ROWS * 5].tobytes() + LABELS[s * ROWS:(s + 1) * ROWS].tobytes()
+                   for s in range(STEPS))
+
 scratch = tempfile.TemporaryDirectory(prefix="nnc-embedding-")
 PREFIX = Path(scratch.name) / "moved"
 
@@ -48,8 +54,9 @@ def setUpModule():
     run("cmake", "--install", BUILD, "--prefix", "installed")
     os.rename("installed", PREFIX)
     os.environ.update(PKG_CONFIG_PATH=str(next(PREFIX.glob("**/pkgconfig"))), LC_ALL="C")
-    header = {"x": {"dtype": "F32", "shape": [STEPS * ROWS, 5], "data_offsets": [0, STEPS * ROWS * 20]},
-              "label": {"dtype": "I32", "shape": [STEPS * ROWS], "data_offsets": [STEPS * ROWS * 20, STEPS * ROWS * 24]}}
+    rows = STEPS * ROWS
+    header = {"x": {"dtype": "F32", "shape": [rows, 5], "data_offsets": [0, rows * 20]},
+              "label": {"dtype": "I32", "shape": [rows], "data_offsets": [rows * 20, rows * 24]}}
     text = json.dumps(header).encode()
     Path("data.safetensors").write_bytes(struct.pack("<Q", len(text)) + text + X.tobytes() + LABELS.tobytes())
 
@@ -57,13 +64,6 @@ def setUpModule():
 def tearDownModule():
     os.chdir("/")
     scratch.cleanup()
-
-
-random.seed(1)
-X = array("f", [random.gauss(0, 1) for _ in range(STEPS * ROWS * 5)])
-LABELS = array("i", [random.randrange(3) for _ in range(STEPS * ROWS)])
-BATCHES = b"".join(X[s * ROWS * 5:(s + 1) * ROWS * 5].tobytes() + LABELS[s * ROWS:(s + 1) * ROWS].tobytes()
-                   for s in range(STEPS))
 
 
 def stored_weights(path):
@@ -161,7 +161,8 @@ class Compile(unittest.TestCase):
         self.assertEqual(entries(), [("train", "8"), ("eval", "8"), ("predict", "1 to 8"), ("predict", "1"),
                                      ("init", "0")])
         self.assertEqual(entries("--entries", "predict,train", "--batch", "4,32,4"),
-                         [("train", "4"), ("train", "32"), ("predict", "1 to 4"), ("predict", "1 to 32"), ("init", "0")])
+                         [("train", "4"), ("train", "32"), ("predict", "1 to 4"), ("predict", "1 to 32"),
+                          ("init", "0")])
 
     def test_given_weights_replace_the_initial_ones(self):
         given = stored_weights(nnc_train("cpu"))

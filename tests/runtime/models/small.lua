@@ -2,9 +2,9 @@
 local nnc = require "nnc"
 local nn = nnc.nn
 
+local width = nnc.args.width or 20
 local net = nn.Sequential {
-  nn.Linear(5, nnc.args.width or 20, { bias = false }), nn.BatchNorm1d(nnc.args.width or 20), nn.Tanh(), nn.Dropout(0.2),
-  nn.Linear(nnc.args.width or 20, 3),
+  nn.Linear(5, width, { bias = false }), nn.BatchNorm1d(width), nn.Tanh(), nn.Dropout(0.2), nn.Linear(width, 3),
 }
 
 return nnc.model {

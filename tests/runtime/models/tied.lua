@@ -2,7 +2,9 @@
 local nnc = require "nnc"
 local nn = nnc.nn
 
-local net = nn.Module { first = nn.Linear(2, 2), second = nn.Linear(2, 2), total = nnc.state(2, { persistent = false }) }
+local net = nn.Module {
+  first = nn.Linear(2, 2), second = nn.Linear(2, 2), total = nnc.state(2, { persistent = false }),
+}
 net.second.weight = net.first.weight
 local odd = nnc.setting('größe */ "??/\\ /* %s', 1)
 
