@@ -41,7 +41,8 @@ static bool place_stages(nnc_agenda *agenda, const nnc_plan *plan) {
 bool nnc_agenda_make(nnc_agenda *agenda, const nnc_plan *plan, uint32_t threads) {
     /* Empty tasks belong to one more stage, which has no tiles. */
     *agenda = (nnc_agenda){.stages = calloc(plan->stage_count + 1, sizeof *agenda->stages)};
-    if (agenda->stages && place_stages(agenda, plan)) agenda->tasks = calloc(agenda->task_count, sizeof(nnc_task));
+    if (!agenda->stages) return false;
+    if (place_stages(agenda, plan)) agenda->tasks = calloc(agenda->task_count, sizeof(nnc_task));
     uint32_t *next = agenda->tasks ? calloc(threads, sizeof *next) : NULL;
     if (!next) {
         nnc_agenda_free(agenda);

@@ -12,7 +12,7 @@ enum { NNC_ERROR_BYTES = 2048 };
 /* The plan that the model's device runs. */
 const nnc_plan *nnc_model_plan(const nnc_model *model);
 /* The plan's entry that nnc_run would choose, or NULL with the reason in nnc_error. */
-const nnc_plan_entry *nnc_find_entry(nnc_model *model, const char *entry, int rows);
+const nnc_plan_entry *nnc_find_entry(nnc_model *model, const char *name, int rows);
 /* An output with the type and shape that the last run to produce it gave it. It fails when nnc_read would. */
 nnc_status nnc_describe_output(nnc_model *model, const char *name, nnc_info *info);
 
@@ -32,7 +32,7 @@ typedef struct {
     double value;
 } nnc_scalar;
 
-nnc_status nnc_start(nnc_model *model, const char *entry, int rows);
+nnc_status nnc_start(nnc_model *model, const char *name, int rows);
 int nnc_started(const nnc_model *model);
 /* Waits for the oldest started run and returns what nnc_run would have. The scalars are its outputs of one element, in
    the entry's order; they last until the next nnc_collect. */
@@ -58,7 +58,7 @@ typedef struct {
     char *progress;      /* NULL if there is none; the caller frees it */
 } nnc_loading;
 
-nnc_status nnc_load_with(nnc_model *model, const char *path, nnc_loading *loading);
+nnc_status nnc_load_with(nnc_model *model, const char *path, nnc_loading *request);
 
 typedef struct {
     char name[256], platform[256], driver[256];

@@ -79,14 +79,14 @@ static void close_device(nnc_model *model) {
     model->device = NULL;
 }
 
-nnc_status nnc_open(const nnc_program *program, const nnc_options *options, nnc_model **opened) {
-    if (!opened) return NNC_INVALID;
-    nnc_model *model = *opened = calloc(1, sizeof *model);
-    if (!model) return NNC_MEMORY;
+nnc_status nnc_open(const nnc_program *program, const nnc_options *options, nnc_model **model) {
+    if (!model) return NNC_INVALID;
+    *model = calloc(1, sizeof **model);
+    if (!*model) return NNC_MEMORY;
     const nnc_options chosen = options ? *options : (nnc_options){0};
-    nnc_status status = prepare(model, program, &chosen);
-    if (status == NNC_OK) status = initialize(model, chosen.seed);
-    if (status != NNC_OK) close_device(model);
+    nnc_status status = prepare(*model, program, &chosen);
+    if (status == NNC_OK) status = initialize(*model, chosen.seed);
+    if (status != NNC_OK) close_device(*model);
     return status;
 }
 

@@ -41,6 +41,7 @@ static int list_devices(nnc_opencl *cl, cl_device_id devices[MAX_DEVICES], char 
     if (!load_library(cl, error)) return 0;
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint platform_count = 0, count = 0;
+    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): load_library has set every call. */
     if (cl->clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS) platform_count = 0;
     for (cl_uint p = 0; p < least(platform_count, MAX_PLATFORMS) && count < MAX_DEVICES; p++) {
         cl_uint more = 0;

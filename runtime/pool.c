@@ -213,9 +213,9 @@ void nnc_pool_close(nnc_pool *pool) {
 
 #else
 
-nnc_status nnc_pool_open(const nnc_runner *runners, uint32_t threads, nnc_pool **pool, char *error) {
+nnc_status nnc_pool_open(const nnc_runner *runners, uint32_t threads, nnc_pool **opened, char *error) {
     (void)runners, (void)threads, (void)error;
-    *pool = NULL;
+    *opened = NULL;
     return NNC_OK;
 }
 

@@ -7,8 +7,8 @@
 typedef struct nnc_pool nnc_pool;
 
 /* There is a runner for each thread, the caller's first. The caller may change them between runs. In a runtime built
-   without threads it succeeds and leaves `*pool` NULL. */
-nnc_status nnc_pool_open(const nnc_runner *runners, uint32_t threads, nnc_pool **pool, char *error);
+   without threads it succeeds and leaves `*opened` NULL. */
+nnc_status nnc_pool_open(const nnc_runner *runners, uint32_t threads, nnc_pool **opened, char *error);
 void nnc_pool_run(nnc_pool *pool, const nnc_plan_entry *entry);
 void nnc_pool_close(nnc_pool *pool);
 

@@ -212,8 +212,9 @@ static bool add_tensor(json_t *header, nnc_stored *tensor, size_t *offset, char 
     json_t *shape = json_array();
     for (int d = 0; d < tensor->rank; d++)
         if (json_array_append_new(shape, json_integer(tensor->shape[d])) != 0) json_decref(shape), shape = NULL;
-    json_t *description = json_pack("{s:s, s:o, s:[II]}", "dtype", TYPES[tensor->type].name, "shape", shape,
-                                    "data_offsets", (json_int_t)*offset, (json_int_t)(*offset + tensor->bytes));
+    json_t *description =
+        json_pack("{s:s, s:o, s:[II]}", "dtype", TYPES[tensor->type].name, "shape", shape, "data_offsets",
+                  (json_int_t)*offset, (json_int_t)*offset + (json_int_t)tensor->bytes);
     *offset += tensor->bytes;
     if (!description) return nnc_refuse(error, "out of memory");
     return json_object_set_new(header, tensor->name, description) == 0 ||

@@ -29,8 +29,6 @@ bool nnc_refuse(char *error, const char *format, ...) {
     return false;
 }
 
-nnc_status nnc_out_of_memory(char *error) { return nnc_fail(error, NNC_MEMORY, "out of memory"); }
-
 uint64_t nnc_hash(uint64_t hash, const void *data, size_t size) {
     const unsigned char *bytes = data;
     for (size_t i = 0; i < size; i++) hash = (hash ^ bytes[i]) * UINT64_C(0x100000001b3);

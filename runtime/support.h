@@ -7,7 +7,11 @@
 /* Each sets `error`, whose old text may be among the arguments. They return `status`, and false. */
 nnc_status nnc_fail(char *error, nnc_status status, const char *format, ...) __attribute__((format(printf, 3, 4)));
 bool nnc_refuse(char *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
-nnc_status nnc_out_of_memory(char *error);
+
+static inline nnc_status nnc_out_of_memory(char *error) {
+    nnc_refuse(error, "out of memory");
+    return NNC_MEMORY;
+}
 
 /* 64-bit FNV-1a. To hash several pieces, give each call the result of the one before. */
 #define NNC_HASH_START UINT64_C(0xcbf29ce484222325)

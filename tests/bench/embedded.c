@@ -30,6 +30,7 @@ static void check(const App *app, nnc_status status) {
     exit(EXIT_FAILURE);
 }
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): main frees them. */
 static void make_batches(App *app) {
     nnc_info info;
     for (int t = 0; app->count < MOST_INPUTS && nnc_describe(app->model, t, &info) == NNC_OK; t++) {
@@ -42,6 +43,7 @@ static void make_batches(App *app) {
         app->batches[app->count++] = (char *)values;
     }
 }
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
 
 static int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);

@@ -20,10 +20,10 @@ add_test(NAME embedding COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/embedding
 set_tests_properties(embedding PROPERTIES TIMEOUT 600
                      ENVIRONMENT "NNC_BUILD=${PROJECT_BINARY_DIR};NNC_SANITIZE=${NNC_SANITIZE}")
 
-# The examples are built by that test. This target only tells the linter how to read them, before any model is compiled.
-file(GLOB examples ${PROJECT_SOURCE_DIR}/examples/embedding/*.c)
-add_library(linted_examples OBJECT EXCLUDE_FROM_ALL ${examples})
-target_include_directories(linted_examples PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/linted ${PROJECT_SOURCE_DIR}/runtime)
+# Scripts build these apps. This target only tells the linter how to read them, before any model has been compiled.
+file(GLOB apps ${PROJECT_SOURCE_DIR}/examples/embedding/*.c apps/trainer.c apps/concurrent.c ../bench/embedded.c)
+add_library(linted_apps OBJECT EXCLUDE_FROM_ALL ${apps})
+target_include_directories(linted_apps PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/linted ${PROJECT_SOURCE_DIR}/runtime)
 foreach(name fashion_mlp forecast pole_search q_learner)
   file(CONFIGURE OUTPUT linted/${name}.h CONTENT "#include \"nnc.h\"\nextern const nnc_program ${name}_program;\n")
 endforeach()
