@@ -26,6 +26,13 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
     return NULL;
 }
 
+/* PoCL, which plays the small GPU, runs kernels with barriers rightly only if it does not optimise them. */
+cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices, const char *options,
+                      void (*notify)(cl_program, void *), void *context) {
+    if (is_fault("small")) options = "-cl-std=CL1.2 -w -cl-opt-disable";
+    return REAL(clBuildProgram)(program, count, devices, options, notify, context);
+}
+
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, void *value, size_t *size) {
     cl_int code = REAL(clGetDeviceInfo)(device, what, room, value, size);
     if (is_fault("small") && what == CL_DEVICE_TYPE) *(cl_device_type *)value = CL_DEVICE_TYPE_GPU;
