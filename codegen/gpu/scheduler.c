@@ -78,7 +78,8 @@ static void arrange(Schedule *schedule, const Target *target) {
     lay_out(schedule);
     double alone = 0;
     EACH (kernel, schedule->kernels) alone += kernel_time(target, *kernel, NO_AXIS, 0);
-    schedule->serial = alone < 4 * LAUNCH_TIME;
+    /* Sharing a step among work-groups can cost a launch for each kernel. */
+    schedule->serial = alone < (double)LAUNCH_TIME * schedule->kernels.count;
     for (int k = 0, fused = schedule->kernels.count; k < fused && !schedule->serial; k++) {
         Kernel *kernel = schedule->kernels.items[k];
         int axis = kernel->kind == KERNEL_REDUCE ? axis_to_split(&model, kernel) : NO_AXIS;

@@ -4,4 +4,7 @@ find_program(AARCH64_CC aarch64-linux-gnu-gcc REQUIRED)
 add_custom_command(OUTPUT run_image DEPENDS runner/run_image.c
                    COMMAND ${AARCH64_CC} -O1 -static ${CMAKE_CURRENT_SOURCE_DIR}/runner/run_image.c -o run_image)
 add_custom_target(aarch64_runner DEPENDS run_image)
-add_dependencies(test_codegen aarch64_runner)
+add_dependencies(test_codegen aarch64_runner nnc)
+
+find_library(OCLGRIND_ICD oclgrind-rt-icd PATH_SUFFIXES oclgrind REQUIRED)
+target_compile_definitions(test_codegen PRIVATE OCLGRIND_ICD="${OCLGRIND_ICD}")
