@@ -8,8 +8,10 @@
 #include <stdlib.h>
 
 enum {
-    SERIAL_CYCLES = 80000, /* a step that is shorter gains nothing from a second thread */
+    SERIAL_CYCLES = 150000, /* a step that is shorter gains nothing from a second thread */
     LONG_SUM = 256,
+    MANY_COLUMNS = 960,
+    PAGE_ELEMENTS = 1024,
     OPERANDS_PER_RESULT = 4, /* with fewer, the partial results would be more to move than the operands */
 };
 static const double PACK_CYCLES = 0.5;   /* for each element */
@@ -66,10 +68,10 @@ static void lay_out_variables(const Schedule *schedule, const Target *target) {
 static const Kernel *find_pack(const Arranger *r, const Access *load, int axis) {
     EACH (pack, r->packs[load->tensor->id]) {
         const Layout *layout = kernel_last_store(*pack)->tensor->layout;
-        if (layout->inner == coordinate_along(load, axis) && copy_covers(*pack, load) && !layout->block) return *pack;
+
         if (layout->inner != coordinate_along(load, axis) || !copy_covers(*pack, load)) continue;
         int start = (*pack)->accesses.items[0]->at[layout->inner].offset;
-        if (start % r->target->lanes == 0 && suits_blocks(load, axis, r->target)) return *pack;
+        if (!layout->block || (start % r->target->lanes == 0 && suits_blocks(load, axis, r->target))) return *pack;
     }
     return NULL;
 }
@@ -127,6 +129,7 @@ static Form try_form(const Arranger *r, Kernel *kernel) {
         form.cycles = cycles;
     }
     if (!is_usual_axis(kernel, axis < kernel->rank ? axis : kernel->row_axis)) form.cycles *= UNUSUAL_AXIS;
+    if (kernel->row_axis == 0 && kernel->rank > 2) form.cycles *= UNUSUAL_AXIS; /* tiles will probably cut it short */
     return form;
 }
 
@@ -157,10 +160,27 @@ static void pack_operand(Arranger *r, Access *load, int axis) {
     choose_form(r, pack);
 }
 
+/* A broadcast operand is read again for each panel. With many panels, it pays to lay it along the reduced axis, in rows
+   that do not crowd into the same sets of the cache. */
+static bool should_pack_broadcast(const Access *load, const Target *target) {
+    const Kernel *kernel = load->kernel;
+    int depth = kernel->loops.rank - 1, axis = kernel->vector_axis;
+    if (axis >= kernel->rank || kernel->row_axis == NO_AXIS || kernel->loops.dims[axis] < MANY_COLUMNS ||
+        kernel->loops.dims[depth] < LONG_SUM || access_uses_axis(load, axis) || load->mask != NO_TERM ||
+        depth < kernel->rank || coordinate_along(load, depth) == NO_AXIS)
+        return false;
+    return access_walk(load, depth, target) == WALK_SCATTERED ||
+           (load->tensor->layout->row_align == 1 &&
+            access_addressing(load).steps[kernel->row_axis] % PAGE_ELEMENTS == 0);
+}
+
 static void arrange_kernel(Arranger *r, Kernel *kernel) {
     Form form = choose_form(r, kernel);
-    for (int k = 0; k < 2; k++)
-        if (form.packed >> k & 1) pack_operand(r, kernel->accesses.items[k], form.vector_axis);
+    for (int k = 0; k < 2 && kernel_is_contraction(kernel); k++) {
+        Access *load = kernel->accesses.items[k];
+        if (form.packed >> k & 1) pack_operand(r, load, form.vector_axis);
+        else if (should_pack_broadcast(load, r->target)) pack_operand(r, load, kernel->loops.rank - 1);
+    }
     int axis = form.vector_axis < kernel->rank ? form.vector_axis : form.row_axis;
     EACH (access, kernel->accesses)
         if (!(*access)->tensor->layout->chosen) lay_out_for(*access, axis, false, r->target);

@@ -10,7 +10,8 @@ static const double NANOSECONDS_PER_CYCLE = 0.3;
 static const double CALL_CYCLES = 60, SHARING_CYCLES = 1000, TILE_CYCLES = 20, SCATTERED_LANE_CYCLES = 2,
                     TRANSPOSE_CYCLES = 5;
 static const double NEAR_BYTES = 256 * 1024; /* of one tensor, that stay in a core's own cache */
-static const double NEAR_BYTE_CYCLES = 1.0 / 128, FAR_BYTE_CYCLES = 1.0 / 20;
+static const double FAR_BYTES = 4 << 20;     /* that stay in the shared one */
+static const double NEAR_BYTE_CYCLES = 1.0 / 128, FAR_BYTE_CYCLES = 1.0 / 24, MEMORY_BYTE_CYCLES = 1.0 / 8;
 
 /* The plan may not depend on the number of threads, so it is made for two, with some thought for more. */
 static const struct {
@@ -58,7 +59,7 @@ static int extent_of(const Shape *box, int axis) { return axis == NO_AXIS ? 1 : 
 
 /* For each multiply-add: a small register tile waits for latencies and for loads. */
 static double multiply_add_cycles(double rows, double vectors) {
-    return fmax(1, fmax(4 / (rows * vectors), 2.5 / rows)) + 0.8 / rows + 0.2 / vectors;
+    return fmax(1, fmax(4 / (rows * vectors), 2.5 / rows)) + 0.8 / rows + 0.4 / vectors;
 }
 
 /* Vectors run along results. */
@@ -89,12 +90,14 @@ static double dot_cycles(const Kernel *kernel, const Shape *box, unsigned packed
 
 double compute_cycles(const Kernel *kernel, const Shape *box, unsigned packed, const Target *target) {
     if (kernel->kind == KERNEL_FIRST) return 12 * (double)shape_elements(box);
-    return (kernel->vector_axis >= kernel->rank ? dot_cycles : outer_cycles)(kernel, box, packed, target);
+    double issued_together = target->lanes < 16 ? 2 : 1;
+    return (kernel->vector_axis >= kernel->rank ? dot_cycles : outer_cycles)(kernel, box, packed, target) /
+           issued_together;
 }
 
 /* A temporary is near if one tile's share is small, since the same tile has just written it. Anything else is near if
    all of it is small. A far operand that is broadcast comes again for each panel of columns. */
-static double traffic_cycles(const Access *access, const Shape *box, int tile_axis, const Target *target) {
+static double traffic_cycles(const Access *access, const Shape *box, int tile_axis) {
     const Kernel *kernel = access->kernel;
     double bytes = 4 * (double)access_elements(access, box);
     bool own =
@@ -103,14 +106,15 @@ static double traffic_cycles(const Access *access, const Shape *box, int tile_ax
     if (resident <= NEAR_BYTES) return bytes * NEAR_BYTE_CYCLES;
     int axis = kernel->vector_axis;
     bool again = bytes > 2 * NEAR_BYTES && axis != NO_AXIS && axis < kernel->rank && !access_uses_axis(access, axis);
-    return bytes * FAR_BYTE_CYCLES * (again ? (double)ceil_div(box->dims[axis], panel_width(target)) : 1);
+    return bytes * (resident > FAR_BYTES ? MEMORY_BYTE_CYCLES : FAR_BYTE_CYCLES) *
+           (again ? (double)ceil_div(box->dims[axis], CACHED_COLUMNS) : 1);
 }
 
 static double tile_cycles(const Kernel *kernel, int axis, int tile, const Target *target) {
     Shape box = kernel->loops;
     if (axis != NO_AXIS) box.dims[axis] = tile;
     double cycles = CALL_CYCLES + compute_cycles(kernel, &box, 0, target);
-    EACH (access, kernel->accesses) cycles += traffic_cycles(*access, &box, axis, target);
+    EACH (access, kernel->accesses) cycles += traffic_cycles(*access, &box, axis);
     return cycles;
 }
 

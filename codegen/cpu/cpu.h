@@ -4,7 +4,11 @@
 
 #include "codegen/scheduler.h"
 
-enum { MAX_TILE_ROWS = 14, MAX_TILE_VECTORS = 8 };
+enum {
+    MAX_TILE_ROWS = 14,
+    MAX_TILE_VECTORS = 8,
+    CACHED_COLUMNS = 64, /* of a contraction's vector operand, that stay in the cache while the rows pass */
+};
 
 void cpu_arrange(Schedule *schedule, const Target *target);
 void cpu_lower(LoopFunction *f, const Kernel *kernel, const Target *target);

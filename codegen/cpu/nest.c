@@ -3,22 +3,21 @@
 #include "codegen/cpu/traffic.h"
 #include "ir/support/integers.h"
 
-/* Returns whether it took a loop. */
-static bool repeat(Nest *n, Box *box, int axis, int size, int count) {
+int open_loop(Nest *n, Box *box, int axis, int size, int count) {
     box->size[axis] = size;
-    if (count == 1) return false;
+    if (count == 1) return 0;
     int64_t align = gcd_of(box->at[axis].align, size);
     *box = box_at(n, box, axis, loop_for(n->f, loop_index(n->f, 0), loop_index(n->f, (int64_t)count * size), size));
     box->at[axis].align = align;
     box->size[axis] = size;
     forget_loads(&n->e);
-    return true;
+    return 1;
 }
 
 int open_loops(Nest *n, Box *box, AxisSet axes) {
     int count = 0;
     for (int a = 0; a < n->kernel->loops.rank; a++)
-        if (axes >> a & 1) count += repeat(n, box, a, 1, box->size[a]);
+        if (axes >> a & 1) count += open_loop(n, box, a, 1, box->size[a]);
     return count;
 }
 
@@ -46,7 +45,7 @@ bool next_chunk(Chunks *c) {
     c->box = c->whole;
     if (c->axis != NO_AXIS) {
         if (c->run) c->box.at[c->axis].offset += (int64_t)c->sizes[0] * c->counts[0];
-        c->open = repeat(c->nest, &c->box, c->axis, c->sizes[c->run], c->counts[c->run]);
+        c->open = open_loop(c->nest, &c->box, c->axis, c->sizes[c->run], c->counts[c->run]);
     }
     c->run++;
     return true;

@@ -25,6 +25,8 @@ static inline int box_size(const Box *box, int axis) { return axis == NO_AXIS ? 
 
 /* Narrows the box to one position of each of these axes, in loops that `close_loops` ends. Returns how many. */
 int open_loops(Nest *n, Box *box, AxisSet axes);
+/* The same for `count` chunks of one axis. */
+int open_loop(Nest *n, Box *box, int axis, int size, int count);
 void close_loops(Nest *n, int count);
 
 /* Cuts an axis into chunks of two sizes at most. For each size, `next_chunk` opens a loop and gives the box inside it:

@@ -7,6 +7,7 @@ enum {
     MAX_POINTS = MAX_TILE_ROWS * MAX_TILE_VECTORS,
 
     SHORT_LOOP = 8,
+    SMALL_TILE = 12,     /* vectors; so few multiply-adds would not cover a loop's own instructions */
     UNROLLED_WORK = 160, /* of a loop's body: more would cost compile time and gain nothing */
 };
 
@@ -37,29 +38,30 @@ static AxisSet unrolled_axes(const Nest *n, const Tile *tile) {
     return axes;
 }
 
-static void add_summands(Nest *n, const Tile *tile, Box box, AxisSet unrolled, Value *totals) {
-    if (!unrolled) {
+/* For every position of the reduced axes from `axis` on that the box still spans. */
+static void add_summands(Nest *n, const Tile *tile, Box box, int axis, Value *totals) {
+    if (axis == n->kernel->loops.rank) {
         for (int p = 0; p < tile->rows * tile->columns; p++) {
             Point point = tile_point(n, tile, &box, p);
             totals[p] = total_add_summand(&n->e, &point, totals[p]);
         }
         return;
     }
-    int axis = __builtin_ctz(unrolled);
-    for (int i = 0; i < tile->box.size[axis]; i++, box.at[axis].offset++)
-        add_summands(n, tile, box, unrolled & ~axis_set(axis), totals);
+    for (int i = 0; i < box.size[axis]; i++, box.at[axis].offset++) add_summands(n, tile, box, axis + 1, totals);
 }
 
 /* Loops over a reduced axis in as many parts as the tile has rows, and prefetches a row before each. The epilogue's
    lines then come from memory, or back from other cores, at an even pace while the core multiplies. */
-static int open_prefetching_loops(Nest *n, const Tile *tile, Box *box, int axis) {
+static int open_prefetching_loops(Nest *n, const Tile *tile, Box *box, int axis, int step) {
     LoopFunction *f = n->f;
     Value row = loop_for(f, loop_index(f, 0), loop_index(f, tile->rows), 1);
     Box row_box = box_at(n, &tile->box, n->kernel->row_axis, row);
     prefetch_epilogue(n, &row_box, tile->lanes);
-    Value part = loop_index(f, ceil_div(box->size[axis], tile->rows)), start = loop_binary(f, LOOP_MUL, row, part);
+    Value part = loop_index(f, round_up(ceil_div(box->size[axis], tile->rows), step));
+    Value start = loop_binary(f, LOOP_MUL, row, part);
     Value end = loop_binary(f, LOOP_MIN, loop_binary(f, LOOP_ADD, start, part), loop_index(f, box->size[axis]));
-    *box = box_at(n, box, axis, loop_for(f, start, end, 1));
+    *box = box_at(n, box, axis, loop_for(f, start, end, step));
+    box->size[axis] = step;
     return 2;
 }
 
@@ -74,13 +76,15 @@ static int innermost_axis(const Box *box, AxisSet axes) {
 }
 
 static int open_reduced_loops(Nest *n, const Tile *tile, Box *box, AxisSet axes) {
-    int innermost = innermost_axis(box, axes), opened = 0;
-    AxisSet outer = axes & ~axis_set(innermost);
-    if (axes && epilogue_needs_prefetch(n))
-        opened = open_prefetching_loops(n, tile, box, outer ? __builtin_ctz(outer) : innermost);
+    int inner = innermost_axis(box, axes), extent = box->size[inner], opened = 0;
+    AxisSet outer = axes & ~axis_set(inner);
+    bool doubles = kernel_is_contraction(n->kernel) && tile->rows * tile->columns <= SMALL_TILE && extent % 2 == 0;
+    int step = doubles ? 2 : 1;
+    if (epilogue_needs_prefetch(n))
+        opened = open_prefetching_loops(n, tile, box, outer ? __builtin_ctz(outer) : inner, outer ? 1 : step);
     opened += open_loops(n, box, outer);
-    opened += open_loops(n, box, axis_set(innermost));
-    prefetch_operands(n, box, tile->lanes, innermost, box_size(&tile->box, innermost), last_axis(outer));
+    opened += open_loop(n, box, inner, step, box->size[inner] / step);
+    prefetch_operands(n, box, tile->lanes, inner, extent, last_axis(outer));
     return opened;
 }
 
@@ -89,11 +93,10 @@ static void accumulate(Nest *n, const Tile *tile, Value *totals) {
     Value variables[MAX_POINTS];
     for (int p = 0; p < count; p++) variables[p] = loop_variable(n->f, total_start(&n->e, tile->lanes));
     Box box = tile->box;
-    AxisSet reduced = axes_below(n->kernel->loops.rank) & ~axes_below(n->kernel->rank),
-            unrolled = unrolled_axes(n, tile);
-    int opened = open_reduced_loops(n, tile, &box, reduced & ~unrolled);
+    AxisSet looped = axes_below(n->kernel->loops.rank) & ~axes_below(n->kernel->rank) & ~unrolled_axes(n, tile);
+    int opened = looped ? open_reduced_loops(n, tile, &box, looped) : 0;
     for (int p = 0; p < count; p++) totals[p] = loop_get(n->f, variables[p]);
-    add_summands(n, tile, box, unrolled, totals);
+    add_summands(n, tile, box, n->kernel->rank, totals);
     for (int p = 0; p < count; p++) loop_set(n->f, variables[p], totals[p]);
     close_loops(n, opened);
     for (int p = 0; p < count; p++) totals[p] = loop_get(n->f, variables[p]);
@@ -179,7 +182,10 @@ static void lower_panel(Nest *n, Box box, AxisSet axes, int lanes, int across) {
 void lower_outer(Nest *n, const Box *tile) {
     const Kernel *kernel = n->kernel;
     int width = box_size(tile, kernel->vector_axis), lanes = lanes_for(n->target, width), across = vectors_across(n);
-    int block = block_along_vectors(n), panel = kernel_is_contraction(kernel) ? across * lanes : block ? block : width;
+    int block = block_along_vectors(n), panel = kernel_is_contraction(kernel)
+                                                    ? (int)max_of(across * lanes, CACHED_COLUMNS)
+                                                : block ? block
+                                                        : width;
     AxisSet others = axes_below(kernel->rank) & ~axis_set(kernel->vector_axis) & ~axis_set(kernel->row_axis);
     AxisSet around = others & axes_around_panels(n);
     Box box = *tile;

@@ -80,7 +80,7 @@ void prefetch_epilogue(Nest *n, const Box *row, int lanes) {
 
 void prefetch_operands(Nest *n, const Box *step, int lanes, int axis, int extent, int outer) {
     const Kernel *kernel = n->kernel;
-    if (!kernel_is_contraction(kernel) || kernel->row_axis == NO_AXIS || axis == NO_AXIS) return;
+    if (!kernel_is_contraction(kernel) || kernel->row_axis == NO_AXIS) return;
     for (int k = 0; k < 2; k++) {
         const Access *operand = kernel->accesses.items[k];
         if (llabs(n->e.addressings[k].steps[axis]) <= FORESEEN_STRIDE || operand->mask != NO_TERM ||
@@ -90,6 +90,6 @@ void prefetch_operands(Nest *n, const Box *step, int lanes, int axis, int extent
         if (outer != NO_AXIS && extent <= 2 * STEPS_AHEAD) ahead.at[outer].offset += ceil_div(STEPS_AHEAD, extent);
         else ahead.at[axis].offset += STEPS_AHEAD;
         ahead.at[kernel->row_axis].offset += step->size[kernel->row_axis] - 1; /* the row most likely in a new line */
-        prefetch_lines(n, &ahead, lanes, k);
+        for (int i = 0; i < step->size[axis]; i++, ahead.at[axis].offset++) prefetch_lines(n, &ahead, lanes, k);
     }
 }

@@ -11,7 +11,7 @@
 #include <math.h>
 
 enum { FIRST_STAGE = 1, UNPLACED = INT_MAX }; /* stage 0 is for preludes */
-static const double LATER_AXIS = 1.1;         /* the first axis is the likeliest to suit the kernels that follow */
+static const double LATER_AXIS = 1.05;        /* the first axis is the likeliest to suit the kernels that follow */
 
 typedef struct {
     bool prelude;
@@ -50,7 +50,7 @@ typedef struct {
     double cost;
 } Choice;
 
-/* A variable that every tile reads must be taken back from the other cores when it is assigned, once for all readers.
+/* A weight that every tile reads must be taken back from the other cores when it is assigned, once for all readers.
  */
 static double share_of_taking_back(const Access *load, int axis) {
     if (load->tensor->storage != STORAGE_VARIABLE || axis == NO_AXIS || access_uses_axis(load, axis) ||
@@ -71,7 +71,7 @@ static Choice consider(const Former *f, Kernel *kernel, int axis) {
     Choice choice = {axis, FIRST_STAGE, 0};
     int latest = FIRST_STAGE;
     EACH (access, kernel->accesses) {
-        double moved = share_of_taking_back(*access, axis);
+        double moved = kernel_is_contraction(kernel) ? share_of_taking_back(*access, axis) : 0;
         EACH (earlier, (*access)->after) {
             const Kernel *producer = (*earlier)->kernel;
             bool follows = same_slicing(*access, axis, *earlier, producer->tile_axis);
