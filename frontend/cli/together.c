@@ -126,7 +126,13 @@ bool task_check_team_tensors(Task *task, Error *error) {
 
 bool task_check_team(Task *task, Error *error) {
     Team *team = task->options->team;
-    return !team || (team_is_ready(team, error) && same_contents(team, "their build of nnc", "/proc/self/exe", error) &&
-                     same_contents(team, "their script", task->options->file, error) && same_flags(task, error) &&
-                     same_data_sizes(task, error) && same_program(task, error) && task_check_team_tensors(task, error));
+    if (!team) return true;
+    if (!team_is_ready(team, error) || !same_contents(team, "their build of nnc", "/proc/self/exe", error) ||
+        !same_contents(team, "their script", task->options->file, error) || !same_flags(task, error) ||
+        !same_data_sizes(task, error) || !same_program(task, error) || !task_check_team_tensors(task, error))
+        return false;
+    const InstanceOptions *opened = &task->instance->options;
+    if (opened->device.backend == BACKEND_OPENCL) team_introduce(team, "OpenCL devices", opened->device.number);
+    else team_introduce(team, "threads", opened->threads);
+    return true;
 }

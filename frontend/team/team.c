@@ -23,6 +23,10 @@ typedef struct {
     int first_core;
 } Seat;
 
+typedef struct {
+    int caught, calls; /* until the next poll */
+} Poll;
+
 struct Team {
     Arena arena;
     const MpiModule *mpi;
@@ -134,20 +138,24 @@ bool team_leads(const Team *team) { return !team || team->group.process == 0; }
 
 const nnc_group *team_group(const Team *team) { return team ? &team->group : NULL; }
 
-static bool is_on_host(const Team *team, int process) {
-    return strcmp(team->seats[process].host, team->seats[team->group.process].host) == 0;
+static bool same_host(const Team *team, int a, int b) { return strcmp(team->seats[a].host, team->seats[b].host) == 0; }
+
+/* How many of the processes below `end` are on the host of this one. */
+static int count_on_host(const Team *team, int process, int end) {
+    int count = 0;
+    for (int p = 0; p < end; p++) count += same_host(team, process, p);
+    return count;
 }
 
 int team_place_on_host(const Team *team) {
-    int before = 0;
-    for (int p = 0; team && p < team->group.process; p++) before += is_on_host(team, p);
-    return before;
+    return team ? count_on_host(team, team->group.process, team->group.process) : 0;
 }
 
 int team_sharing_cores(const Team *team) {
-    int sharing = team ? 0 : 1;
-    for (int p = 0; team && p < team->group.processes; p++)
-        sharing += is_on_host(team, p) && team->seats[p].first_core == team->seats[team->group.process].first_core;
+    if (!team) return 1;
+    int own = team->group.process, sharing = 0;
+    for (int p = 0; p < team->group.processes; p++)
+        sharing += same_host(team, own, p) && team->seats[p].first_core == team->seats[own].first_core;
     return sharing;
 }
 
@@ -186,6 +194,19 @@ bool team_agrees(Team *team, Error *error, const char *subject, const char *form
                           team->answers[other].message);
 }
 
+void team_introduce(Team *team, const char *label, int number) {
+    int *numbers = NEW(&team->arena, int, team->group.processes);
+    gather(team, &number, sizeof number, numbers);
+    for (int first = 0; team_leads(team) && first < team->group.processes; first++) {
+        if (count_on_host(team, first, first)) continue;
+        int count = count_on_host(team, first, team->group.processes);
+        fprintf(stderr, "%s runs %d process%s; %s", team->seats[first].host, count, count == 1 ? "" : "es", label);
+        for (int p = first; p < team->group.processes; p++)
+            if (same_host(team, first, p)) fprintf(stderr, "%s %d", p == first ? ":" : ",", numbers[p]);
+        fputc('\n', stderr);
+    }
+}
+
 void team_follow(Team *team, void *data, size_t bytes) {
     if (!team) return;
     gather(team, data, bytes, team->answers);
@@ -198,10 +219,8 @@ int team_signal(Team *team, int caught) {
     if (team->signal || --team->calls_to_poll > 0) return team->signal;
     double now = nnc_seconds();
     int calls = team->calls_between_polls;
-    struct {
-        int caught, calls;
-    } own = {caught, now - team->poll_time < SECONDS_BETWEEN_POLLS ? 2 * calls + 1 : calls / 2},
-      *all = (void *)team->answers;
+    Poll own = {caught, now - team->poll_time < SECONDS_BETWEEN_POLLS ? 2 * calls + 1 : calls / 2};
+    Poll *all = (Poll *)team->answers;
     gather(team, &own, sizeof own, all);
     for (int p = 0; p < team->group.processes && !team->signal; p++) team->signal = all[p].caught;
     team->calls_to_poll = team->calls_between_polls = all[0].calls;

@@ -32,6 +32,8 @@ bool team_succeeded(Team *team, bool succeeded, Error *error);
 /* Fails on all, naming `subject` and two of the values, unless every process formats the same text. */
 bool team_agrees(Team *team, Error *error, const char *subject, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
+/* Prints a line for each host, with the `number` of each process there. */
+void team_introduce(Team *team, const char *label, int number);
 /* Gives every process the leader's bytes, at most an Error's. */
 void team_follow(Team *team, void *data, size_t bytes);
 /* The signal that any process has `caught`, or 0. All learn of it in the same call. Most calls send nothing. */

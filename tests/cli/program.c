@@ -35,7 +35,7 @@ void leave_workshop(void) {
 
 static Printed exits_with(int expected, const char *arguments) {
     char line[1024];
-    snprintf(line, sizeof line, "'" NNC "' >stdout.txt 2>stderr.txt %s", arguments);
+    snprintf(line, sizeof line, "$NNC_TEST_LAUNCHER '" NNC "' >stdout.txt 2>stderr.txt %s", arguments);
     int status = system(line);
     Printed printed = {contents_of("stdout.txt").data, contents_of("stderr.txt").data};
     cr_assert(WIFEXITED(status) && WEXITSTATUS(status) == expected, "nnc %s ended with %#x:\n%s%s", arguments, status,

@@ -18,7 +18,7 @@ typedef struct {
     const char *out, *err;
 } Printed;
 
-/* Each takes the arguments as a shell would, and asserts the exit status. */
+/* Each takes the arguments as a shell would, and asserts the exit status. $NNC_TEST_LAUNCHER comes first. */
 Printed succeeds(const char *format, ...) __attribute__((format(printf, 1, 2)));
 Printed fails(const char *arguments, const char *cause);
 Printed is_wrong_usage(const char *arguments, const char *cause);

@@ -12,8 +12,8 @@ typedef struct {
     const char *target;
     LayerList layers;
     Calls calls;
-    int distinct_kernels;
-    int64_t parameters;
+    int distinct_kernels, exchanges;
+    int64_t parameters, exchanged_bytes;
     double role_bytes[NNC_OUTPUT + 1];
 } Summary;
 
@@ -29,6 +29,11 @@ static bool summarise(Task *task, Summary *summary, Error *error) {
         if (variable->role == ROLE_PARAMETER) summary->parameters += shape_elements(&variable->shape);
     for (uint32_t t = 0; t < build->program.tensor_count; t++)
         summary->role_bytes[build->program.tensors[t].role] += (double)build->plan.places[t].bytes;
+    const nnc_plan_stage *stages = build->plan.stages + build->plan.entries[0].first_stage;
+    for (uint32_t s = 0; s < build->plan.entries[0].stage_count; s++) {
+        summary->exchanges += stages[s].exchange_floats > 0;
+        summary->exchanged_bytes += (int64_t)(stages[s].exchange_floats * sizeof(float));
+    }
     return definition_layers(task->definition, summary->graph->entry, &summary->layers, error);
 }
 
@@ -64,6 +69,9 @@ static void print_totals(const Summary *summary) {
         printf("operations  %s in matrix products and convolutions\n",
                quantity_text(calls_flops(summary->calls), "FLOP", text));
     }
+    if (summary->exchanges)
+        printf("exchanges   %d, of %s in all\n", summary->exchanges,
+               quantity_text((double)summary->exchanged_bytes, "B", text));
     printf("memory      %s", quantity_text((double)plan->arena_bytes, "B", text));
     printf(", with %s of parameters", quantity_text(summary->role_bytes[NNC_PARAMETER], "B", text));
     printf(" and %s of optimizer state\n", quantity_text(summary->role_bytes[NNC_OPTIMIZER], "B", text));
@@ -83,11 +91,12 @@ static json_t *summary_to_json(const Summary *summary) {
         json_array_append_new(layers,
                               json_pack("{ss ss so sI}", "name", layer->name, "kind", layer->kind, "shape",
                                         shape_to_json(&layer->output), "parameters", (json_int_t)layer->parameters));
-    return json_pack("{ss si ss sI si si si sI sI sI so}", "entry", summary->graph->entry, "batch",
+    return json_pack("{ss si ss sI si si si sI sI sI si sI so}", "entry", summary->graph->entry, "batch",
                      summary->graph->rows, "target", summary->target, "parameters", (json_int_t)summary->parameters,
                      "kernels", summary->calls.count, "distinct_kernels", summary->distinct_kernels, "stages",
                      (int)plan->entries[0].stage_count, "flops", (json_int_t)calls_flops(summary->calls), "arena_bytes",
-                     (json_int_t)plan->arena_bytes, "scratch_bytes", (json_int_t)plan->scratch_bytes, "layers", layers);
+                     (json_int_t)plan->arena_bytes, "scratch_bytes", (json_int_t)plan->scratch_bytes, "exchanges",
+                     summary->exchanges, "exchanged_bytes", (json_int_t)summary->exchanged_bytes, "layers", layers);
 }
 
 bool print_summary(Task *task, Error *error) {
