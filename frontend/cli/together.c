@@ -24,7 +24,7 @@ bool run_command_together(const Command *command, Options *options, Error *error
     Team *team = options->team = team_join(launch, error);
     if (!team) return false;
     if (!team_leads(team)) options->log = options->plot = NULL;
-    bool done = team_agrees(team, error, "their version of nnc", NNC_VERSION) &&
+    bool done = team_agrees(team, error, "their version", NNC_VERSION) &&
                 team_agrees(team, error, "their command", "%s", command->name) && run_here(command, options, error);
     done = team_leave(team, done, error);
     *error = (Error){0};
@@ -127,7 +127,7 @@ bool task_check_team_tensors(Task *task, Error *error) {
 bool task_check_team(Task *task, Error *error) {
     Team *team = task->options->team;
     if (!team) return true;
-    if (!team_is_ready(team, error) || !same_contents(team, "their build of nnc", "/proc/self/exe", error) ||
+    if (!team_is_ready(team, error) || !same_contents(team, "their build", "/proc/self/exe", error) ||
         !same_contents(team, "their script", task->options->file, error) || !same_flags(task, error) ||
         !same_data_sizes(task, error) || !same_program(task, error) || !task_check_team_tensors(task, error))
         return false;

@@ -36,6 +36,7 @@ static Node *rebuild_whole(Distributor *d, const Node *node) {
 static Node *divide_iota(Graph *graph, const Node *iota, Rows rows) {
     Shape shape = share_shape(graph, rows, &iota->shape);
     Affine others = iota->maps->at[0];
+    if (!others.scale[rows.axis]) return graph_iota(graph, &shape, &others);
     Node *along = graph_binary_number(graph, OP_MUL, share_positions(graph, rows, &shape), others.scale[rows.axis]);
     others.scale[rows.axis] = 0;
     return graph_binary(graph, OP_ADD, graph_iota(graph, &shape, &others), along);

@@ -36,7 +36,7 @@ Test(failures, different_data_and_weights_are_named) {
 
 Test(failures, different_builds_are_named) {
     cr_assert_eq(system("cp '" NNC "' . && echo >>nnc && ln -s '" NNC_BINARY_DIR "'/nnc-*.so ."), 0);
-    expect_no_step("train offset.lua : -n 1 ./nnc train offset.lua", "differ in their build of nnc");
+    expect_no_step("train offset.lua : -n 1 ./nnc train offset.lua", "differ in their build: process 0");
     expect_no_step("train offset.lua" AND_ANOTHER "train offset.lua --backend opencl", "has opencl-");
 }
 

@@ -21,10 +21,10 @@ Test(results, uneven_and_empty_shares_change_nothing) {
 }
 
 Test(results, opencl_processes_take_different_devices) {
-    succeeds("train offset.lua --log alone.log");
+    succeeds("train offset.lua --drop-last --log alone.log");
     setenv("POCL_DEVICES", "pthread pthread", true);
     launch(3);
-    expect_text(succeeds("train offset.lua --backend opencl --log shared.log").err, "OpenCL devices: 0, 1, 0\n");
+    expect_text(succeeds("train offset.lua --drop-last --backend opencl --log shared.log").err, "OpenCL devices: 0, 1, 0\n");
     expect_same_course("shared.log", "alone.log");
 }
 

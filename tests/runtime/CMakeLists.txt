@@ -9,6 +9,7 @@ function(add_test_model name script)
 endfunction()
 add_test_model(small small.lua --backend cpu,opencl)
 add_test_model(wider small.lua -D width=24 --entries predict)
+add_test_model(halved small.lua --processes 2 --entries train)
 add_test_model(tied tied.lua --backend cpu,opencl)
 
 find_package(OpenCL REQUIRED)

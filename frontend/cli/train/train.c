@@ -156,8 +156,11 @@ static bool train_and_save(Training *training, Error *error) {
     if (train_out_of_patience(training))
         fprintf(stderr, "stopped early: no lower test loss since epoch %d\n", training->at.best_epoch);
     else if (training->at.step < training->last_step) return interrupted(training, error);
-    return train_close_partial_epoch(training, error) && task_check_team_tensors(training->task, error) &&
-           save_weights(training, error) && report_finish(training, error);
+    if (!train_close_partial_epoch(training, error)) return false;
+    Error drift; /* devices that round differently would cause it */
+    bool alike = task_check_team_tensors(training->task, &drift);
+    return save_weights(training, error) && report_finish(training, error) &&
+           (alike || fail(error, "after training, %s; the files have process 0's", drift.message));
 }
 
 static bool train(Task *task, Error *error) {
