@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 static int number_in(const char *variable) {
-    const char *text = variable ? getenv(variable) : NULL;
+    const char *text = getenv(variable);
     return text ? (int)strtol(text, NULL, 10) : 0;
 }
 
@@ -13,7 +13,7 @@ Launch launch_from_environment(void) {
     } LAUNCHERS[] = {
         {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
         {"PMI_RANK", "PMI_SIZE"},
-        {"PMIX_RANK", NULL},
+        {"PMIX_RANK", "SLURM_STEP_NUM_TASKS"},
     };
     for (size_t k = 0; k < sizeof LAUNCHERS / sizeof *LAUNCHERS; k++)
         if (getenv(LAUNCHERS[k].process))
