@@ -8,7 +8,8 @@ local LENGTH, GAIN, TAU = 64, 0.1, 500
 local SPANS = { { 0, -1 }, { -1, -1 }, { 0, 0 }, { -2, -1 }, { -1, 0 }, { 0, 1 }, { -3, -1 }, { -2, 0 }, { -1, 1 },
   { 0, 2 }, { -4, -1 }, { -2, 1 }, { 0, 3 } }
 
-local file <close> = assert(io.open(assert(arg[1], "usage: nnc run spaces.lua TEXT [EPOCHS]")))
+assert(arg[1], "usage: nnc run spaces.lua TEXT [EPOCHS]")
+local file <close> = assert(io.open(arg[1]))
 local letters, starts_word = {}, {}
 for space, letter in file:read("a"):gmatch "(%s*)(%S)" do
   letters[#letters + 1], starts_word[#letters + 1] = letter, space == "" and 0 or 1

@@ -137,6 +137,9 @@ end
 function nn.Sequential(layers)
   for k, layer in ipairs(check.list(layers, "the layers")) do
     check.that(module.is(layer) or type(layer) == "function", "layer " .. k, "a module", layer)
+    for name, constructor in next, nn do
+      if layer == constructor then check.fail("layer %d is a constructor; call it, as in nn.%s()", k, name) end
+    end
   end
   function layers:forward(x)
     for _, layer in ipairs(self) do x = layer(x) end

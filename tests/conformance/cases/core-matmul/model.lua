@@ -18,7 +18,7 @@ return nnc.model {
   forward = forward,
   loss = function(out, b) return -nnc.loss.mse(out, b.y) end,
   optimizer = nnc.optim.adagrad {
-    lr = 0.1, lr_decay = 0.2, initial_accumulator_value = 0.01, weight_decay = 0.01, maximize = true,
+    lr = 0.1, lr_decay = 0.2, weight_decay = 0.01, maximize = true,
     schedule = nnc.schedule.multistep({ 2, 5 }, 0.5),
   },
 }

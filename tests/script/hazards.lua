@@ -1,0 +1,91 @@
+-- Faults that users of other trainers have reported. errors.lua has the loss that would broadcast.
+local nnc = require "nnc"
+local t = require "harness"
+local nn, init, tensor = nnc.nn, nnc.init, nnc.tensor
+
+t.test("bce_with_logits is finite at 100, and its gradient at 0 is 0.5 - y", function()
+  local out = t.evaluate(function()
+    local x, y = tensor { 100, -100, 100, 0, 0 }, tensor { 0, 1, 1, 0, 1 }
+    local terms = nnc.loss.bce_with_logits(x, y, "none")
+    return { terms = terms, gradient = nnc.grad(terms:sum(), { x })[1] }
+  end)
+  t.near({ out.terms, out.gradient }, { 100, 100, 0, math.log(2), math.log(2), 1, -1, 0, 0.5, -0.5 })
+end)
+
+t.test("cross_entropy takes minus infinity off the label", function()
+  local out = t.evaluate(function()
+    local x = tensor { { 0, -math.huge, 0 } }
+    local hard, soft = nnc.loss.cross_entropy(x, tensor { 2 }:int()), nnc.loss.cross_entropy(x, tensor { { 0, 0, 1 } })
+    return { hard = hard, soft = soft, gradient = nnc.grad(hard + soft, { x })[1] }
+  end)
+  t.near({ out.hard, out.soft, out.gradient }, { math.log(2), math.log(2), 1, 0, -1 })
+end)
+
+t.test("tanh and gelu of large values are 1 and the identity", function()
+  local out = t.evaluate(function()
+    local x = tensor { 50, -50, 1e15, -1e15 }
+    local y = nnc.stack { x:tanh(), x:gelu() / x, x:gelu "tanh" / x }
+    return { y = y, gradient = nnc.grad((x:gelu() + x:gelu "tanh" + x:silu() + x:elu()):sum(), { x })[1] }
+  end)
+  t.near({ out.y, out.gradient }, { 1, -1, 1, -1, 1, 0, 1, 0, 1, 0, 1, 0, 4, 0, 4, 0 })
+end)
+
+t.test("a repeated index adds its gradients, and a broadcast operand sums them", function()
+  local net = nn.Module { dense = nn.Embedding(3, 1), sparse = nn.Embedding(3, 1, { sparse = true }), row = nnc.param(1) }
+  local out = t.evaluate(function()
+    local ids = tensor { 2, 0, 2 }:int()
+    local y = (net.dense(ids) + net.sparse(ids) + net.row) * tensor { { 1 }, { 10 }, { 100 } }
+    return nnc.cat { nnc.cat(nnc.grad(y:sum(), { net.dense.weight, net.sparse.weight })):flatten(),
+      nnc.grad(y:sum(), { net.row })[1] }
+  end, net)
+  t.same(out.output, { 10, 0, 101, 10, 0, 101, 111 })
+end)
+
+t.test("gradients are of the old weights, and a changed rate takes effect", function()
+  local net = nn.Module { a = init.constant(nnc.param(1, 1), 2), b = init.constant(nnc.param(1, 1), 3) }
+  local sgd = nnc.optim.sgd { lr = 1, schedule = function(step) return 1 + step end }
+  local instance <close> = t.open(net, function() nnc.minimize(net.a:matmul(net.b), net, sgd) end)
+  instance:run "step"
+  t.same({ instance:read "a", instance:read "b" }, { -1, 1 })
+  instance:write("lr", 0.25)
+  instance:run "step"
+  t.same({ instance:read "a", instance:read "b" }, { -1.5, 1.5 })
+end)
+
+t.test("tied weights take one update from the summed gradient, and stay tied when loaded", function()
+  local shared = init.ones(nnc.param(1))
+  local net, sgd = nn.Module { a = shared, b = shared }, nnc.optim.sgd { lr = 1, weight_decay = 0.5 }
+  local instance <close> = t.open(net, function() nnc.minimize(2 * net.a + 3 * net.b, net, sgd) end)
+  local file <close> = t.scratch_file()
+  instance:save(file.path)
+  instance:run "step"
+  instance:load(file.path)
+  instance:run "step"
+  t.same({ instance:read "a", instance:read "b" }, { -4.5, -4.5 })
+end)
+
+t.test("dropout is off in predict and eval, and fresh in each training step", function()
+  local instance <close> = nnc.model {
+    net = nn.Dropout(0.25), batch = 1, inputs = { x = nnc.f32() },
+    forward = function(b) return nn.Dropout(0.25)(b.x:expand(10000)) end,
+    loss = function(out) return out:mean() end, optimizer = nnc.optim.sgd(),
+    metrics = { dropped = function(out) return out:eq(0):mean() end },
+  }:open()
+  local first = instance:run("train", { x = 1 })
+  t.near({ first.loss, first.dropped }, { 1, 0.25 }, 0.02)
+  t.differ(first.dropped, instance:run("train").dropped)
+  t.same({ instance:run("eval").dropped, t.statistics(instance:run("predict").output) }, { 0, 1, 0, 1, 1 })
+end)
+
+t.test("Standardize measures over batches, and gives zeros for a constant column", function()
+  local instance <close> = nnc.model {
+    net = nn.Standardize(2), batch = 3, inputs = { x = nnc.f32(2) },
+    loss = function(out) return out:mean() end, optimizer = nnc.optim.sgd(),
+  }:open()
+  instance:run("measure.1", { x = { { 0.1, 10001 }, { 0.1, 10002 }, { 0.1, 10003 } } })
+  instance:run("measure.1", { x = { { 0.1, 10004 }, { 0.1, 10005 } } })
+  t.near({ instance:read "mean", instance:read "std" }, { 0.1, 10003, 1, math.sqrt(2) })
+  t.same(instance:run("predict", { x = { 0.1, 10003 } }).output, { 0, 0 })
+end)
+
+t.finish()
