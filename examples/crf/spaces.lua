@@ -53,4 +53,4 @@ for k = training + 1, #lines do
   end
   if k <= training + 5 then print(table.concat(restored)) end
 end
-print(("%.1f%% of the gaps between held-out letters are right"):format(100 * right / (LENGTH * (#lines - training))))
+print(("right gaps between held-out letters: %.1f%%"):format(100 * right / (LENGTH * (#lines - training))))

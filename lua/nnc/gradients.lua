@@ -57,6 +57,7 @@ end
 --- The gradients of `output` by parameters, inputs or intermediates. `upstream` is the error at a non-scalar output.
 ---@type fun(output: nnc.Tensor, tensors: nnc.Tensor[], upstream?: nnc.Tensor): nnc.Tensor[]
 function public.grad(output, tensors, upstream)
+  if check.is_plain(upstream) and type(upstream[1]) == "string" then upstream = nil end -- names from `:parameters()`
   if upstream == nil then
     output = gradients.scalar(output, "an output without an upstream error")
   else

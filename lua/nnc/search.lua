@@ -55,8 +55,8 @@ end
 local function tell(search, samples, losses)
   tensor.trace:check("finite", losses)
   local offsets = samples - samples:select(1, 1)
-  local slopes = (losses - losses:select(1, 1)) / (offsets * offsets):sum(2):maximum(1e-16)
-  local gradient = slopes:matmul(offsets) * (search.size / (samples.shape[1] - 1))
+  local directions = offsets / (offsets * offsets):sum(2, true):maximum(1e-16)
+  local gradient = (losses - losses:select(1, 1)):matmul(directions) * (search.size / (samples.shape[1] - 1))
   gradients.public.update(search.parameters, split(gradient, search.parameters), search.optimizer)
 end
 

@@ -50,10 +50,10 @@ function Trace:check(kind, x, limit)
   self.checks[#self.checks + 1] = { kind = kind, value = tensor.resolve(x), limit = limit }
 end
 
-local function suggest_field(known)
+--- A field that only other entries have is nil, as a target is in `predict`.
+local function refuse_unknown(fields)
   return native.operation("input", function(inputs, name)
-    if known[name] or type(name) ~= "string" or not native.nearest(name, check.names(inputs)) then return nil end
-    check.unknown("field", name, inputs)
+    if type(name) == "string" and not fields[name] then check.unknown("field", name, inputs) end
   end)
 end
 
@@ -66,7 +66,7 @@ function Trace:read_inputs()
       self.inventory:number_of(field))
     input.field, inputs[field.name], self.inputs[k] = field, input, input
   end
-  return setmetatable(inputs, { __index = suggest_field(self.inventory.fields) })
+  return setmetatable(inputs, { __index = refuse_unknown(self.inventory.fields) })
 end
 
 --- Whether an index only rearranges an input, whose own check covers it.

@@ -21,7 +21,7 @@ end
 
 for _, case in ipairs {
   { "return x + nnc.ones(4)", "operator +: [4, 6] and [4] do not broadcast" },
-  { "return x * b.z", "operator *: expected an operand to be a tensor or a number, found nil" },
+  { "return x * nil", "operator *: expected an operand to be a tensor or a number, found nil" },
   { "return b.xx", "input: unknown field 'xx'; did you mean 'x'?" },
   { "return x:matmul(x)", "matmul: cannot multiply [4, 6] by [4, 6]" },
   { "return x:sum(0)", "sum: found axis 0, but they count from 1" },

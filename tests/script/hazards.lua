@@ -31,12 +31,14 @@ t.test("tanh and gelu of large values are 1 and the identity", function()
 end)
 
 t.test("a repeated index adds its gradients, and a broadcast operand sums them", function()
-  local net = nn.Module { dense = nn.Embedding(3, 1), sparse = nn.Embedding(3, 1, { sparse = true }), row = nnc.param(1) }
+  local net = nn.Module {
+    dense = nn.Embedding(3, 1), row = nnc.param(1), sparse = nn.Embedding(3, 1, { sparse = true }),
+  }
   local out = t.evaluate(function()
     local ids = tensor { 2, 0, 2 }:int()
     local y = (net.dense(ids) + net.sparse(ids) + net.row) * tensor { { 1 }, { 10 }, { 100 } }
-    return nnc.cat { nnc.cat(nnc.grad(y:sum(), { net.dense.weight, net.sparse.weight })):flatten(),
-      nnc.grad(y:sum(), { net.row })[1] }
+    local dense, row, sparse = table.unpack(nnc.grad(y:sum(), net:parameters()))
+    return nnc.cat { dense:flatten(), sparse:flatten(), row }
   end, net)
   t.same(out.output, { 10, 0, 101, 10, 0, 101, 111 })
 end)

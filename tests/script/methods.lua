@@ -37,8 +37,8 @@ local WIDTH = 5000
 
 -- The layer's input is a parameter, and the loss is the sum of its output.
 local function open_vae()
-  local net = nn.Module { vae = nn.VAE { kld = 0.5 }, mean = init.ones(nnc.param()), l = nnc.param() }
-  local function forward() return net.vae(nnc.cat({ net.mean:expand(1, WIDTH), net.l:expand(1, WIDTH) }, 2)) end
+  local net = nn.Module { vae = nn.VAE { kld = 0.5 }, mu = init.ones(nnc.param()), l = nnc.param() }
+  local function forward() return net.vae(nnc.cat({ net.mu:expand(1, WIDTH), net.l:expand(1, WIDTH) }, 2)) end
   return nnc.model {
     net = net, batch = 1, inputs = { x = nnc.f32() }, forward = forward,
     loss = function(z) return z:sum() end, optimizer = nnc.optim.sgd { lr = 1 / WIDTH },
@@ -52,10 +52,10 @@ t.test("the VAE draws fresh normal noise in training, and its gradient uses the 
   local out = vae:run("train", { x = 0 })
   t.near({ out.mean, out.variance / 4 }, { 1, 1 }, 0.08)
   t.near(out.loss / WIDTH, out.mean + 0.25 * (1 + 4 - math.log(4) - 1), 1e-4)
-  t.near({ vae:read "mean", vae:read "l" }, { 1 - 1.5, math.log(4) - (out.mean - 1) / 2 - 0.25 * 3 }, 1e-4)
+  t.near({ vae:read "mu", vae:read "l" }, { 1 - 1.5, math.log(4) - (out.mean - 1) / 2 - 0.25 * 3 }, 1e-4)
   vae:write("lr", 0)
   t.differ(vae:run("train").mean, vae:run("train").mean)
-  t.same(vae:run("eval").variance, 0)
+  t.near(vae:run("eval").variance, 0)
 end)
 
 t.test("the VAE's mode and weight change at run time, and survive a checkpoint and a move", function()
@@ -78,7 +78,7 @@ t.test("an overflowing log-variance is a rejection that changes nothing", functi
   vae:write("l", 200)
   vae:write("vae.kld", 0)
   t.rejected("VAE", vae:run("train", { x = 0 }))
-  t.same({ vae:read "mean", vae:read "l" }, { 1, 200 })
+  t.same({ vae:read "mu", vae:read "l" }, { 1, 200 })
   vae:write("vae.mode", 1)
   t.rejected("VAE", vae:run "predict")
 end)

@@ -5,7 +5,8 @@ local nn, init, tensor = nnc.nn, nnc.init, nnc.tensor
 
 t.test("parameters and buffers come in name order, with list members from 0", function()
   local shared = nnc.param(1)
-  local net = nn.Module { z = shared, list = { nn.Linear(1, 1):freeze(), nn.BatchNorm1d(1, { affine = false }) }, a = shared }
+  local net = nn.Module { z = shared, a = shared }
+  net.list = { nn.Linear(1, 1):freeze(), nn.BatchNorm1d(1, { affine = false }) }
   net.itself = net
   assert(table.concat(select(2, net:parameters()), " ") == "a list.0.bias list.0.weight")
   assert(table.concat(select(2, net:buffers()), " ") == "list.1.running_mean list.1.running_var")
@@ -44,7 +45,7 @@ t.test("two updates are all or nothing, and the second sees the first", function
     nnc.minimize(3 * a.p, a, first)
     nnc.minimize(a.p * b.p * inputs.x, b, second)
   end, { x = nnc.f32() }, 1)
-  t.rejected("not finite", instance:run("step", { x = math.huge }))
+  t.rejected("infinity", instance:run("step", { x = math.huge }))
   t.same({ instance:read "a.p", instance:read "b.p", instance:read "optimizer.a.step" }, { 1, 1, 0 })
   instance:write("b.lr", 2)
   instance:run("step", { x = 1 })

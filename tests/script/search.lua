@@ -15,9 +15,9 @@ end)
 t.test("tell follows the formula, and a NaN changes nothing", function()
   local search <close> = nnc.search { start = { 1, 2 }, samples = 4, optimizer = nnc.optim.sgd { lr = 1 } }:open()
   local samples = { { 1, 1 }, { 4, 5 }, { 1, -1 }, { 1, 1 } }
-  t.rejected("not finite", search:run("tell", { samples = samples, losses = { 1, 2, 3, 0 / 0 } }))
+  t.rejected("NaN", search:run("tell", { samples = samples, losses = { 1, 2, 3, 0 / 0 } }))
   t.same(search:read "estimate", { 1, 2 })
-  search:run("tell", { losses = { 1, 51, 9, 100 } })
+  assert(search:run("tell", { losses = { 1, 51, 9, 100 } }))
   t.near(search:read "estimate", { 1 - 2 / 3 * (50 * 3 / 25), 2 - 2 / 3 * (50 * 4 / 25 + 8 * -2 / 4) })
 end)
 

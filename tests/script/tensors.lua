@@ -8,10 +8,11 @@ t.test("u8 widens, / gives f32, and comparisons give i32", function()
     local x = b.x
     assert(x.dtype == "u8" and (x + x).dtype == "i32" and (x / 1).dtype == "f32" and (x * 1.0).dtype == "f32")
     assert(x:gt(1).dtype == "i32" and x:argmax(1).dtype == "i32" and x:one_hot(256).dtype == "f32")
-    return { sum = x + x, negated = -x, half = x / 2, total = x:sum(), truncated = (x * -0.7):int() }
+    return { sum = x + x, negated = -x, half = x / 2, total = x:sum(), truncated = (x * -0.75):int() }
   end, { x = nnc.u8() }, 2)
   local out = instance:run("step", { x = { 200, 255 } })
-  t.same({ out.sum, out.negated, out.half, out.total, out.truncated }, { 400, 510, -200, -255, 100, 127.5, 455, -140, -178 })
+  t.same({ out.sum, out.negated, out.half, out.total, out.truncated },
+    { 400, 510, -200, -255, 100, 127.5, 455, -150, -191 })
 end)
 
 t.test("constants made outside a trace serve every trace", function()
