@@ -45,18 +45,19 @@ function check.member(what, name, known) return known[name] or check.unknown(wha
 
 function check.integer(value, what, least)
   local integer = type(value) == "number" and math.tointeger(value)
-  local low = least or -I32_MAX
-  check.that(integer and integer >= low, what, "a whole number" .. (least and " of at least " .. low or ""), value)
-  check.that(integer <= I32_MAX, what, "at most " .. I32_MAX, value)
-  return integer
+  if integer and integer >= (least or -I32_MAX) and integer <= I32_MAX then return integer end
+  local too_large = integer and integer > I32_MAX
+  local expected = too_large and "at most " .. I32_MAX or "a whole number" .. (least and " of at least " .. least or "")
+  check.that(false, what, expected, value)
 end
 
 function check.size(value, what) return check.integer(value, what or "a size", 1) end
 
 function check.number(value, what, low, high)
+  local finite = type(value) == "number" and math.abs(value) < math.huge
+  if finite and value >= (low or value) and value <= (high or value) then return value end
   local range = high and (" from %g to %g"):format(low, high) or low and (" of at least %g"):format(low) or ""
-  local fits = type(value) == "number" and math.abs(value) < math.huge and value >= (low or value)
-  return check.that(fits and value <= (high or value), what, "a finite number" .. range, value)
+  check.that(false, what, "a finite number" .. range, value)
 end
 
 function check.type(value, what, expected) return check.that(type(value) == expected, what, "a " .. expected, value) end
@@ -79,7 +80,9 @@ function check.limits(shape)
   if #shape > native.MAX_RANK then
     check.fail("%s passes the limit of %d axes in a tensor", shapes.text(shape), native.MAX_RANK)
   end
-  if shapes.elements { 1.0, table.unpack(shape) } > native.MAX_ELEMENTS then
+  local elements = 1.0 -- an integer could wrap
+  for axis = 1, #shape do elements = elements * shape[axis] end
+  if elements > native.MAX_ELEMENTS then
     check.fail("%s passes the limit of %d elements in a tensor", shapes.text(shape), native.MAX_ELEMENTS)
   end
   return shape

@@ -89,7 +89,7 @@ function host.describe(self)
       end
     end
   end
-  trace_entry(self, self.entries.init, 0)
+  if self.has_own_init then trace_entry(self, self.entries.init, 0) end
   self.runnable = {}
   for _, list in ipairs { entries, measures } do
     for _, entry in ipairs(list) do self.runnable[entry.name] = entry end

@@ -1,7 +1,8 @@
 -- What all optimizers share: options and groups, state, accumulation, clipping, and updates of sparse rows.
 --
 -- An algorithm is `{ options = readers, update = function(p, g, state, now, o) }`. The function returns the new `p`. It
--- reads and writes moments as fields of `state`, which start at zero. `now` has the scalars `lr` and `step`.
+-- reads and writes moments as fields of `state`, which start at zero. `now` has the scalars `lr` and `step`; an optional
+-- `prepare(now, o)` adds others, once for all the parameters of a group. An optional `validate(o)` checks options.
 local check = require "nnc.check"
 local indexing = require "nnc.ops.indexing"
 local native = require "nnc.native"
@@ -161,10 +162,14 @@ local function clip(self, parts)
   for _, part in ipairs(parts) do part.g = part.g * factor end
 end
 
-local function learning_rate(o, step)
-  if not o.schedule then return tensor.resolve(o.rate) end
-  local factor = tensor.float(o.schedule(step), "the result of the schedule")
-  return o.rate * check.that(#factor.shape == 0, "the result of the schedule", "a scalar", factor)
+local function scalars(self, o, step)
+  local now = { step = step, lr = tensor.resolve(o.rate) }
+  if o.schedule then
+    local factor = tensor.float(o.schedule(step), "the result of the schedule")
+    now.lr = now.lr * check.that(#factor.shape == 0, "the result of the schedule", "a scalar", factor)
+  end
+  if self.algorithm.prepare then self.algorithm.prepare(now, o) end
+  return now
 end
 
 local function update_part(self, part, now, due)
@@ -189,8 +194,8 @@ local function update(self, parameters, gradients)
   clip(self, parts)
   local count = slot(self, "step")
   local step = count:float()
-  local now = { [self.o] = { step = step, lr = learning_rate(self.o, step) } }
-  for _, group in ipairs(self.groups) do now[group] = { step = step, lr = learning_rate(group, step) } end
+  local now = { [self.o] = scalars(self, self.o, step) }
+  for _, group in ipairs(self.groups) do now[group] = scalars(self, group, step) end
   for _, part in ipairs(parts) do update_part(self, part, now[part.o], due) end
   tensor.trace:assign(count, count:minimum(0x7ffffffe) + (due or 1)) -- the count stops short of wrapping
 end

@@ -22,9 +22,8 @@ local option = require "nnc.option"
 ---@field seed? integer
 ---@field guard? boolean whether to reject a run with a bad index or a value that is not finite
 
---- The command line adds `open`.
+--- frontend/host adds `open`.
 ---@class nnc.Program
----@field open fun(self: nnc.Program, options?: table): table
 local methods = {}
 
 local Program = { __name = "program", __index = methods, __tostring = function() return "a program" end }
@@ -80,6 +79,7 @@ function program.new(o, entries)
     if entries[name] then check.fail("there is already an entry '%s'; nnc.program leaves them all to you", name) end
     entries[name] = given
   end
+  self.has_own_init = entries.init ~= nil
   entries.init = entries.init or { run = function() end }
   for name, given in pairs(entries) do
     self.entries[name] = native.at(nil, ("entry '%s'"):format(name), read_entry, self, name, given)

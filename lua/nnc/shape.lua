@@ -2,11 +2,11 @@
 -- `{ [loop axis] = scale, ..., offset = n }`.
 local shapes = {}
 
-function shapes.copy(shape) return table.move(shape, 1, #shape, 1, {}) end
+function shapes.copy(shape) return { table.unpack(shape) } end
 
 function shapes.text(shape) return "[" .. table.concat(shape, ", ") .. "]" end
 
-function shapes.slice(shape, first, last) return table.move(shape, first, last or #shape, 1, {}) end
+function shapes.slice(shape, first, last) return { table.unpack(shape, first, last or #shape) } end
 
 function shapes.join(...)
   local joined = {}
@@ -27,6 +27,7 @@ function shapes.elements(shape)
 end
 
 function shapes.equal(a, b)
+  if a == b then return true end
   if #a ~= #b then return false end
   for axis = 1, #a do
     if a[axis] ~= b[axis] then return false end
@@ -34,9 +35,10 @@ function shapes.equal(a, b)
   return true
 end
 
---- The shape to which both broadcast, or nil.
+--- The shape to which both broadcast, which may be one of the two, or nil.
 function shapes.broadcast(a, b)
   if #a < #b then a, b = b, a end
+  if #b == 0 or shapes.equal(a, b) then return a end
   local common = shapes.copy(a)
   for axis, size in ipairs(b) do
     local at = axis + #a - #b

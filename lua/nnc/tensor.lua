@@ -45,7 +45,9 @@ function tensor.new(shape, dtype, fields)
   return setmetatable(fields, Tensor)
 end
 
-function tensor.of_node(shape, dtype, node) return tensor.new(shape, dtype, { node = node, trace = tensor.trace }) end
+function tensor.of_node(shape, dtype, node)
+  return setmetatable({ shape = { table.unpack(shape) }, dtype = dtype, node = node, trace = tensor.trace }, Tensor)
+end
 
 --- The tensor's value now, which later assignments leave as it is.
 local function resolve(x)
@@ -59,15 +61,15 @@ end
 
 tensor.resolve = resolve
 
---- Adds one primitive, of those in ir/ops.h.
+--- Adds one primitive, of those in ir/ops.h. The list of operands is used up.
 function tensor.emit(op, shape, dtype, operands, ...)
   if not tensor.trace then
-    local call = table.pack(op, shape, dtype, operands, ...)
-    return tensor.new(shape, dtype, { recipe = function() return tensor.emit(table.unpack(call, 1, call.n)) end })
+    local attributes = { ... }
+    local function recipe() return tensor.emit(op, shape, dtype, shapes.copy(operands), table.unpack(attributes)) end
+    return tensor.new(shape, dtype, { recipe = recipe })
   end
-  local nodes = {}
-  for k, operand in ipairs(operands) do nodes[k] = resolve(operand).node end
-  return tensor.of_node(shape, dtype, native.node(op, shape, dtype, nodes, ...))
+  for k = 1, #operands do operands[k] = resolve(operands[k]).node end
+  return tensor.of_node(shape, dtype, native.node(op, shape, dtype, operands, ...))
 end
 
 function tensor.constant(shape, dtype, number) return tensor.emit("constant", shape, dtype, {}, number) end
@@ -94,9 +96,10 @@ function tensor.cast(x, dtype) return x.dtype == dtype and x or tensor.emit("cas
 
 --- The type in which a tensor or a number is computed.
 function tensor.arithmetic_type(value)
-  if tensor.is(value) then return value.dtype == "f32" and "f32" or "i32" end
-  check.that(type(value) == "number", "an operand", "a tensor or a number", value)
-  return math.type(value) == "integer" and math.abs(value) <= 0x7fffffff and "i32" or "f32"
+  if type(value) == "number" then
+    return math.type(value) == "integer" and math.abs(value) <= 0x7fffffff and "i32" or "f32"
+  end
+  return check.that(tensor.is(value), "an operand", "a tensor or a number", value).dtype == "f32" and "f32" or "i32"
 end
 
 --- A user's tensor or number, as a tensor.

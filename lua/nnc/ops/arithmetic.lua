@@ -12,14 +12,16 @@ local function common_type(a, b)
   return a_type == b_type and a_type or "f32"
 end
 
-local function shape_of(value) return tensor.is(value) and value.shape or {} end
+local SCALAR = {}
+
+local function shape_of(value) return type(value) == "number" and SCALAR or value.shape end
 
 local function common_shape(a, b)
   return shapes.broadcast(a, b) or check.fail("%s and %s do not broadcast", shapes.text(a), shapes.text(b))
 end
 
 local function fit(value, shape, dtype)
-  if not tensor.is(value) then return tensor.constant(shape, dtype, value) end
+  if type(value) == "number" then return tensor.constant(shape, dtype, value) end
   return tensor.broadcast(tensor.cast(value, dtype), shape)
 end
 

@@ -15,10 +15,11 @@ function ops.matmul(a, b)
   a, b = tensor.float(a), tensor.float(b)
   local inner = a.shape[#a.shape]
   local a_batch, b_batch = shapes.slice(a.shape, 1, #a.shape - 2), shapes.slice(b.shape, 1, #b.shape - 2)
-  local shape = shapes.broadcast(a_batch, b_batch)
-  if not inner or inner ~= b.shape[#b_batch + 1] or not shape then
+  local batch = shapes.broadcast(a_batch, b_batch)
+  if not inner or inner ~= b.shape[#b_batch + 1] or not batch then
     check.fail("cannot multiply %s by %s; expected [..., n, k] and [..., k, m]", text(a.shape), text(b.shape))
   end
+  local shape = shapes.copy(batch)
   local a_map, b_map = shapes.broadcast_map(a_batch, #shape), shapes.broadcast_map(b_batch, #shape)
   if #a.shape > 1 then
     shape[#shape + 1] = a.shape[#a.shape - 1]

@@ -12,26 +12,28 @@ end
 --- 1 - beta ^ (step + 1), without the rounding of a beta near 1.
 local function bias_correction(beta, step) return -((step + 1) * math.log(beta)):expm1() end
 
+--- The corrections move into scalars, which leaves one root and one division for each element.
+local function prepare(now, o)
+  local second = bias_correction(o.betas[2], now.step)
+  local root = o.amsgrad == "corrected" and 1 or second:sqrt()
+  now.rate, now.eps = now.lr / bias_correction(o.betas[1], now.step) * root, o.eps * root
+  now.unbias, now.kept = 1 / second, 1 - now.lr * o.weight_decay
+end
+
 local function update(p, g, state, now, o)
   if not o.decoupled_weight_decay then
     g = optimizer.decayed(g, p, o)
   elseif o.weight_decay > 0 then
-    p = p * (1 - now.lr * o.weight_decay)
+    p = p * now.kept
   end
   state.exp_avg = optimizer.average(state.exp_avg, g, o.betas[1])
   state.exp_avg_sq = optimizer.average(state.exp_avg_sq, g * g, o.betas[2])
-  local squares, correction = state.exp_avg_sq, bias_correction(o.betas[2], now.step)
-  local rate, eps = now.lr / bias_correction(o.betas[1], now.step), o.eps
-  if o.amsgrad == "corrected" then
-    squares = squares * (1 / correction)
-  else -- the correction moves into the scalars, which leaves one root and one division for each element
-    rate, eps = rate * correction:sqrt(), eps * correction:sqrt()
-  end
+  local squares = state.exp_avg_sq
   if o.amsgrad then
-    state.max_exp_avg_sq = state.max_exp_avg_sq:maximum(squares)
-    squares = state.max_exp_avg_sq
+    squares = state.max_exp_avg_sq:maximum(o.amsgrad == "corrected" and squares * now.unbias or squares)
+    state.max_exp_avg_sq = squares
   end
-  return p - rate * state.exp_avg / (squares:sqrt() + eps)
+  return p - now.rate * state.exp_avg / (squares:sqrt() + now.eps)
 end
 
 local function validate(o) check.that(math.max(o.betas[1], o.betas[2]) < 1, "each of betas", "below 1", 1) end
@@ -42,7 +44,7 @@ local function adam(weight_decay, decoupled)
     weight_decay = option.number(weight_decay, 0), decoupled_weight_decay = option.flag(decoupled),
     amsgrad = option.new(false, read_amsgrad),
   }
-  return { options = options, update = update, validate = validate }
+  return { options = options, prepare = prepare, update = update, validate = validate }
 end
 
 ---@class nnc.AdamOptions: nnc.OptimizerOptions
