@@ -28,6 +28,7 @@ if(NNC_COMPILER)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/nnc.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/nnc.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
           RENAME nnc)
+  install(DIRECTORY ../lua DESTINATION ${CMAKE_INSTALL_DATADIR}/nnc) # for editors; nnc has its own copy
   install(DIRECTORY ../docs ../examples TYPE DOC)
   install(FILES ../README.md TYPE DOC OPTIONAL)
 endif()

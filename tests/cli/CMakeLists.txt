@@ -4,4 +4,5 @@ add_dependencies(test_cli nnc)
 
 add_test(NAME docs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/follow_docs --build ${PROJECT_BINARY_DIR}
                            --sanitize=${NNC_SANITIZE} README.md docs/tutorial.md docs/cli.md
+                           docs/language.md docs/methods.md
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -14,7 +14,13 @@ endforeach()
 # PoCL takes a second or two for each program, so all of these there would take minutes.
 add_script_suite(search opencl)
 
-if(NNC_SANITIZE)
-  set(compiler_flags -fsanitize=${NNC_SANITIZE})
-endif()
-add_test(NAME examples COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/examples ${PROJECT_BINARY_DIR} ${compiler_flags})
+pkg_check_modules(STB REQUIRED IMPORTED_TARGET stb)
+find_package(ZLIB REQUIRED)
+set(vae ${PROJECT_SOURCE_DIR}/examples/vae)
+add_custom_command(OUTPUT vae.h vae.c vae_kernels.o DEPENDS nnc nnc_llvm ${vae}/model.lua
+                   COMMAND nnc compile ${vae}/model.lua -o . --name vae --entries picture --cpu native)
+add_executable(vae_picture ${vae}/picture.c vae.h vae.c vae_kernels.o)
+target_include_directories(vae_picture PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/runtime)
+target_link_libraries(vae_picture PRIVATE nncrt PkgConfig::STB ZLIB::ZLIB)
+
+add_test(NAME examples COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/examples ${PROJECT_BINARY_DIR})
