@@ -1,8 +1,8 @@
 -- What all optimizers share: options and groups, state, accumulation, clipping, and updates of sparse rows.
 --
 -- An algorithm is `{ options = readers, update = function(p, g, state, now, o) }`. The function returns the new `p`. It
--- reads and writes moments as fields of `state`, which start at zero. `now` has the scalars `lr` and `step`; an optional
--- `prepare(now, o)` adds others, once for all the parameters of a group. An optional `validate(o)` checks options.
+-- reads and writes moments as fields of `state`, which start at zero. `now` has the scalars `lr` and `step`.
+-- Optionally, `prepare(now, o)` adds other scalars once for each group, and `validate(o)` checks options.
 local check = require "nnc.check"
 local indexing = require "nnc.ops.indexing"
 local native = require "nnc.native"

@@ -3,7 +3,8 @@ local nnc = require "nnc"
 local nn = nnc.nn
 
 local net = nn.Module {
-  table = nn.Embedding(30, 5, { sparse = true }), dense = nn.Embedding(4, 5, { padding_idx = 1 }), unused = nnc.param(2),
+  table = nn.Embedding(30, 5, { sparse = true }), dense = nn.Embedding(4, 5, { padding_idx = 1 }),
+  unused = nnc.param(2),
 }
 
 return nnc.model {
