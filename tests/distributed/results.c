@@ -24,7 +24,8 @@ Test(results, opencl_processes_take_different_devices) {
     succeeds("train offset.lua --drop-last --log alone.log");
     setenv("POCL_DEVICES", "pthread pthread", true);
     launch(3);
-    expect_text(succeeds("train offset.lua --drop-last --backend opencl --log shared.log").err, "OpenCL devices: 0, 1, 0\n");
+    expect_text(succeeds("train offset.lua --drop-last --backend opencl --log shared.log").err,
+                "OpenCL devices: 0, 1, 0\n");
     expect_same_course("shared.log", "alone.log");
 }
 

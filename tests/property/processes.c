@@ -71,7 +71,7 @@ static Outcome outcome_of(Sample *sample, const Process *process) {
 
 static void expect_right_together(Sample *sample, const Build *build, nnc_options options) {
     Network network = {.processes = sample->program.processes};
-    Process processes[MOST_PROCESSES];
+    Process processes[MOST_PROCESSES] = {0};
     pthread_barrier_init(&network.barrier, NULL, network.processes);
     for (int p = 0; p < network.processes; p++) {
         Process *process = &processes[p];
