@@ -21,6 +21,12 @@ bool shape_equal(const Shape *a, const Shape *b) {
     return a->rank == b->rank && memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) == 0;
 }
 
+unsigned shape_axes(const Shape *shape) {
+    unsigned axes = 0;
+    for (int a = 0; a < shape->rank; a++) axes |= (unsigned)(shape->dims[a] > 1) << a;
+    return axes;
+}
+
 Shape shape_insert(const Shape *shape, int axis, int size) {
     Shape longer = {.rank = shape->rank + 1};
     for (int a = 0; a < longer.rank; a++) longer.dims[a] = a == axis ? size : shape->dims[a - (a > axis)];

@@ -41,6 +41,8 @@ int dtype_size(DType dtype);
 
 int64_t shape_elements(const Shape *shape);
 bool shape_equal(const Shape *a, const Shape *b);
+/* Bit a is set if axis a is longer than 1. */
+unsigned shape_axes(const Shape *shape);
 /* `shape` with a new axis before `axis`. */
 Shape shape_insert(const Shape *shape, int axis, int size);
 /* `shape` without its axes of size 1. */

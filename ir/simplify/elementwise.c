@@ -87,8 +87,7 @@ static Node *apply_through(Simplifier *s, const Node *node, const Shape *shape, 
 
 static unsigned varying_axes(const Node *node) {
     if (node->op == OP_CONSTANT) return 0;
-    Map identity = map_identity(node->shape.rank);
-    return map_axes(node->op == OP_VIEW || node->op == OP_IOTA ? node->maps : &identity, &node->shape);
+    return node->op == OP_VIEW || node->op == OP_IOTA ? map_axes(node->maps, &node->shape) : shape_axes(&node->shape);
 }
 
 static Node *compute_before_broadcast(Simplifier *s, const Node *node) {

@@ -126,8 +126,8 @@ static Node *drop_reduction(Simplifier *s, const Node *node, const Read *reads) 
 
 /* Its own axes, and the reduced ones that make a difference. */
 static unsigned needed_axes(const Node *node) {
-    Map identity = map_identity(node->loops.rank);
-    return ((1U << node->shape.rank) - 1) | map_axes(node->op == OP_MAX ? node->maps : &identity, &node->loops);
+    unsigned own = (1U << node->shape.rank) - 1;
+    return own | (node->op == OP_MAX ? map_axes(node->maps, &node->loops) : shape_axes(&node->loops));
 }
 
 static Node *rebuild(Simplifier *s, const Node *node, const Shape *loops, const Read *reads) {

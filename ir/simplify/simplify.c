@@ -6,30 +6,38 @@
 
 #include <string.h>
 
-/* There is no padding, so keys compare as bytes. The operands' ids follow. */
+/* There is no padding, so keys compare as bytes. For an elementwise node, the fields before `shape` say it all. */
 typedef struct {
+    int op, dtype, args[3];
+    Shape shape, loops;
+    int axis, variable, arg_count;
     double number;
     const void *maps, *data;
-    Shape shape, loops;
-    int op, dtype, axis, variable;
 } NodeKey;
 
+static int number_operand_list(Simplifier *s, const Node *node) {
+    int *args = NEW(s->scratch, int, node->arg_count);
+    for (int k = 0; k < node->arg_count; k++) args[k] = node->args[k]->id;
+    int *number = table_at(s->scratch, &s->operand_lists, args, (size_t)node->arg_count * sizeof *args);
+    if (*number < 0) *number = node->id;
+    return *number;
+}
+
 static int *find_equal(Simplifier *s, const Node *node) {
-    struct {
-        NodeKey key;
-        int args[3];
-    } full = {.key = {node->number, node->maps, node->data, node->shape, node->loops, (int)node->op, (int)node->dtype,
-                      node->axis, node->variable}};
-    if (node->op == OP_CONCAT) {
-        int *args = NEW(s->scratch, int, node->arg_count);
-        for (int k = 0; k < node->arg_count; k++) args[k] = node->args[k]->id;
-        int *list = table_at(s->scratch, &s->operand_lists, args, (size_t)node->arg_count * sizeof *args);
-        if (*list < 0) *list = node->id;
-        full.args[0] = *list;
-    } else {
-        for (int k = 0; k < node->arg_count; k++) full.args[k] = node->args[k]->id;
-    }
-    return table_at(s->scratch, &s->nodes, &full, sizeof full.key + sizeof full.args);
+    NodeKey key = {.op = (int)node->op,
+                   .dtype = (int)node->dtype,
+                   .shape = node->shape,
+                   .loops = node->loops,
+                   .axis = node->axis,
+                   .variable = node->variable,
+                   .arg_count = node->arg_count,
+                   .number = node->number,
+                   .maps = node->maps,
+                   .data = node->data};
+    if (node->op == OP_CONCAT) key.args[0] = number_operand_list(s, node);
+    else
+        for (int k = 0; k < node->arg_count; k++) key.args[k] = node->args[k]->id;
+    return table_at(s->scratch, &s->nodes, &key, op_is_elementwise(node->op) ? offsetof(NodeKey, shape) : sizeof key);
 }
 
 static Node *simplify_leaf(Simplifier *s, Node *node) {
@@ -135,10 +143,10 @@ static Graph *copy_live_nodes(const Graph *graph, Arena *arena, Arena *scratch) 
     return rewrite_end(&rewrite);
 }
 
-Graph *graph_simplify(const Graph *graph) {
+static Graph *run_rounds(const Graph *graph, size_t count) {
     Arena arenas[2] = {{0}};
     Graph *simpler = NULL;
-    for (size_t round = 0; round < sizeof ROUNDS / sizeof *ROUNDS; round++) {
+    for (size_t round = 0; round < count; round++) {
         arena_free(&arenas[round % 2]);
         simpler = run_round(simpler ? simpler : graph, round, &arenas[round % 2]);
     }
@@ -149,6 +157,9 @@ Graph *graph_simplify(const Graph *graph) {
     return simpler;
 }
 
+Graph *graph_simplify(const Graph *graph) { return run_rounds(graph, sizeof ROUNDS / sizeof *ROUNDS); }
+
+/* What the guard adds needs only sharing. */
 Graph *graph_optimize(const Graph *graph) {
-    return graph_simplify(graph_guard(graph_simplify(graph_admit_fewer_rows(graph))));
+    return run_rounds(graph_guard(graph_simplify(graph_admit_fewer_rows(graph))), 1);
 }
