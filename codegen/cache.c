@@ -124,3 +124,10 @@ void cache_write(uint64_t key, Bytes content) {
     }
     arena_free(&arena);
 }
+
+void cache_trim(void) {
+    Arena arena = {0};
+    const char *folder = cache_folder(&arena);
+    if (folder) make_room(&arena, folder, 0);
+    arena_free(&arena);
+}

@@ -21,6 +21,8 @@ char *cache_folder(Arena *arena);
 bool cache_read(Arena *arena, uint64_t key, Bytes *content);
 /* The entry appears whole or not at all. Those used longest ago make way for it. */
 void cache_write(uint64_t key, Bytes content);
+/* Keeps to the limit after the runtime has added an OpenCL program to the folder. */
+void cache_trim(void);
 
 /* The whole of a regular file, of at most CACHE_LIMIT_BYTES. */
 bool read_whole_file(Arena *arena, const char *path, Bytes *content);

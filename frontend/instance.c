@@ -67,7 +67,9 @@ static bool start(Instance *instance, Error *error) {
         instance->code = native_load(instance->build, options->use_cache, error);
         if (!instance->code) return false;
     }
-    return instance_ok(instance, nnc_open(&instance->build->program, &opening, &instance->model), error);
+    nnc_status status = nnc_open(&instance->build->program, &opening, &instance->model);
+    if (opening.cache) cache_trim();
+    return instance_ok(instance, status, error);
 }
 
 Instance *instance_open(const Definition *definition, TraceRequests requests, InstanceOptions options, Error *error) {

@@ -225,4 +225,8 @@ Test(native, the_oldest_entries_make_way_and_other_files_stay) {
     cr_expect(cache_read(&arena, 1, &content) && cache_read(&arena, 2, &content));
     cr_expect_neq(access(oldest, F_OK), 0);
     cr_expect(access(newer, F_OK) == 0 && access(foreign, F_OK) == 0);
+
+    const char *program = add_large_file("nnc-code-c.opencl", 3000);
+    cache_trim();
+    cr_expect(access(newer, F_OK) != 0 && access(program, F_OK) == 0);
 }
