@@ -30,23 +30,26 @@ typedef struct {
     const double *got, *exact, *rounded, *old;
 } Versions;
 
+/* The first forgives a few elements that went another way at a kink, and the second does not. */
+typedef enum { NORM_SUM, NORM_EUCLIDEAN } Norm;
+
 /* NULL stands for zeros. Values that are equal, or are both NaN, are no distance apart. */
-static double distance(const double *a, const double *b, int64_t count, double power) {
+static double distance(const double *a, const double *b, int64_t count, Norm norm) {
     double sum = 0;
     for (int64_t i = 0; i < count; i++) {
-        double other = b ? b[i] : 0;
-        if (b ? a[i] != other && !(isnan(a[i]) && isnan(other)) : isfinite(a[i])) sum += pow(fabs(a[i] - other), power);
+        if (b ? a[i] == b[i] || (isnan(a[i]) && isnan(b[i])) : !isfinite(a[i])) continue;
+        double apart = fabs(b ? a[i] - b[i] : a[i]);
+        sum += norm == NORM_SUM ? apart : apart * apart;
     }
-    return pow(sum, 1 / power);
+    return norm == NORM_SUM ? sum : sqrt(sum);
 }
 
-/* A power of 1 forgives a few elements that went another way at a kink; 2 does not. */
-static void judge(const Versions *v, double power, Agreement *agreement) {
-    double size = distance(v->exact, NULL, v->count, power);
+static void judge(const Versions *v, Norm norm, Agreement *agreement) {
+    double size = distance(v->exact, NULL, v->count, norm);
     double allowed =
-        v->old ? of_change * distance(v->exact, v->old, v->count, power) + of_value * size : of_output * size;
-    allowed += of_rounding * distance(v->rounded, v->exact, v->count, power) + of_nothing;
-    double apart = distance(v->got, v->exact, v->count, power), error = apart == 0 ? 0 : apart / allowed;
+        v->old ? of_change * distance(v->exact, v->old, v->count, norm) + of_value * size : of_output * size;
+    allowed += of_rounding * distance(v->rounded, v->exact, v->count, norm) + of_nothing;
+    double apart = distance(v->got, v->exact, v->count, norm), error = apart == 0 ? 0 : apart / allowed;
     if (isnan(error)) error = INFINITY;
     if (agreement->compared++ && error <= agreement->error) return;
     agreement->error = error;
@@ -73,7 +76,7 @@ static bool compare_output(Comparison *comparison, const Output *output, Error *
     if (status == NNC_OK)
         judge(&(Versions){output->name, count, widen(&arena, elements, node->dtype, count),
                           values_of(&comparison->exact, node), values_of(&comparison->rounded, node), NULL},
-              2, comparison->agreement);
+              NORM_EUCLIDEAN, comparison->agreement);
     arena_free(&arena);
     return instance_ok(comparison->instance, status, error);
 }
@@ -111,7 +114,7 @@ static void compare_variable(Comparison *comparison, const Graph *graph, int num
     judge(&(Versions){variable->name, count, widen(&arena, after, variable->dtype, count),
                       assigned(&arena, &comparison->exact, assignment, old, count),
                       assigned(&arena, &comparison->rounded, assignment, old, count), old},
-          variable->role == ROLE_PARAMETER ? 1 : 2, comparison->agreement);
+          variable->role == ROLE_PARAMETER ? NORM_SUM : NORM_EUCLIDEAN, comparison->agreement);
     arena_free(&arena);
 }
 
