@@ -19,16 +19,16 @@ const char *path_stem(Arena *arena, const char *path) {
     return dot && dot != name ? arena_format(arena, "%.*s", (int)(dot - name), name) : name;
 }
 
-static bool plan(Instance *instance, TraceRequests requests, const Target *target, int processes, Error *error) {
-    if (!target && processes > 1) return fail(error, "the reference interpreter runs on one process only");
+static Build *plan(Instance *instance, TraceRequests requests, const Target *target, int processes, Error *error) {
     Program *program = &instance->program;
     program->arena = &instance->arena;
-    if (!definition_trace(instance->definition, requests.items, requests.count, program, error)) return false;
+    if (!definition_trace(instance->definition, requests.items, requests.count, program, error)) return NULL;
     program->processes = processes;
     const char *name = path_stem(program->arena, instance->definition->path);
-    instance->build =
-        target ? build_for_target(program, name, target, error) : build_for_reference(program, name, error);
-    return instance->build != NULL;
+    if (target) return build_for_target(program, name, target, error);
+    if (processes <= 1) return build_for_reference(program, name, error);
+    fail(error, "the reference interpreter runs on one process only");
+    return NULL;
 }
 
 Instance *instance_plan(const Definition *definition, TraceRequests requests, const Target *target, int processes,
@@ -36,7 +36,8 @@ Instance *instance_plan(const Definition *definition, TraceRequests requests, co
     Arena arena = {0};
     Instance *instance = NEW(&arena, Instance, 1);
     *instance = (Instance){.arena = arena, .definition = definition};
-    if (plan(instance, requests, target, processes, error)) return instance;
+    instance->build = plan(instance, requests, target, processes, error);
+    if (instance->build) return instance;
     instance_close(instance);
     return NULL;
 }
