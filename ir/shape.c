@@ -23,7 +23,7 @@ bool shape_equal(const Shape *a, const Shape *b) {
 
 unsigned shape_axes(const Shape *shape) {
     unsigned axes = 0;
-    for (int a = 0; a < shape->rank; a++) axes |= (unsigned)(shape->dims[a] > 1) << a;
+    for (int a = 0; a < MAX_AXES; a++) axes |= (unsigned)(shape->dims[a] > 1) << a;
     return axes;
 }
 
