@@ -31,7 +31,7 @@ Graph *graph_new(Program *program, const char *entry, int rows) {
     return arena_copy(arena, &graph, sizeof graph);
 }
 
-static const Map *share_maps(Program *program, const Map *maps, int count) {
+const Map *program_share_maps(Program *program, const Map *maps, int count) {
     size_t bytes = (size_t)count * sizeof *maps;
     int *number = table_at(program->arena, &program->map_numbers, maps, bytes);
     if (*number < 0) *number = PUSH(program->arena, program->maps, arena_copy(program->arena, maps, bytes));
@@ -76,7 +76,7 @@ Node *graph_literal(Graph *graph, DType dtype, const Shape *shape, const void *d
 
 Node *graph_iota(Graph *graph, const Shape *shape, const Affine *position) {
     Node *node = append(graph, OP_IOTA, DTYPE_I32, shape, NULL, 0);
-    node->maps = share_maps(graph->program, &(Map){1, {*position}}, 1);
+    node->maps = program_share_maps(graph->program, &(Map){1, {*position}}, 1);
     return node;
 }
 
@@ -99,7 +99,7 @@ static Node *append_mapped(Graph *graph, Op op, Node *const *args, const Shape *
     Shape shape = leading_axes(loops, rank);
     Node *node = append(graph, op, args[0]->dtype, &shape, args, op_info(op)->arity);
     node->loops = leading_axes(loops, loops->rank);
-    node->maps = share_maps(graph->program, maps, node->arg_count);
+    node->maps = program_share_maps(graph->program, maps, node->arg_count);
     return node;
 }
 
@@ -141,7 +141,7 @@ Node *graph_merge(Graph *graph, Node *x, unsigned joins) {
     Shape shape;
     Map map = merge_map(&x->shape, joins, &shape);
     Node *node = append(graph, OP_MERGE, x->dtype, &shape, &x, 1);
-    node->maps = share_maps(graph->program, &map, 1);
+    node->maps = program_share_maps(graph->program, &map, 1);
     return node;
 }
 

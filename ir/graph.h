@@ -129,6 +129,9 @@ int program_find_variable(const Program *program, const char *name);
 /* The i32 counter with this name, made on first use. `words` is 0 for a scalar. */
 int program_counter(Program *program, const char *name, int words);
 
+/* The program's one copy of these maps. */
+const Map *program_share_maps(Program *program, const Map *maps, int count);
+
 /* An empty graph, not yet among the program's. */
 Graph *graph_new(Program *program, const char *entry, int rows);
 

@@ -54,7 +54,7 @@ Script *script_open(const char *const *defines, int count, Error *error);
 /* Takes NULL. */
 void script_close(Script *script);
 
-/* Runs a script that returns a program, and tries each of its entries, so that mistakes in them show here. */
+/* Runs a script that returns a program, and tries its entries, so that mistakes in them show here. */
 const Definition *script_load(Script *script, const char *path, Error *error);
 /* Runs a script for its effects, with `arguments` in arg[1...]. */
 bool script_run(Script *script, const char *path, const char *const *arguments, int count, Error *error);

@@ -8,7 +8,7 @@
 
 struct Script {
     lua_State *lua;
-    Arena arena; /* holds the definitions, and the text of origins */
+    Arena arena; /* holds the definitions, their tried graphs, and the text of origins */
     Table text_numbers;
     LIST(const char *) texts;
     Origin origin;    /* of the user's call that is in progress */
@@ -40,7 +40,7 @@ Shape check_shape(lua_State *lua, int index);
 DType check_dtype(lua_State *lua, int index);
 int check_int(lua_State *lua, int index);
 
-/* Traces each entry of the program at the absolute `index`, and pushes its description, or raises its mistake. */
+/* Traces the entries of the program at the absolute `index`, and pushes its description, or raises its mistake. */
 void try_program(lua_State *lua, int index);
 /* From the list on top of the stack. */
 LayerList read_layers(lua_State *lua);

@@ -1,6 +1,7 @@
 /* Turns a definition into a Program. The library drives the tracing, through the native functions here. */
 #include "frontend/script/state.h"
 #include "ir/passes.h"
+#include "ir/rewrite.h"
 
 static Program *check_program(lua_State *lua) {
     Program *program = script_of(lua)->program;
@@ -74,22 +75,61 @@ static int add_check(lua_State *lua) {
     return 0;
 }
 
-/* finish(): verifies the graph, and adds it to the program. */
+/* finish(): verifies the graph, adds it to the program, and returns it. */
 static int finish_graph(lua_State *lua) {
     Graph *graph = check_graph(lua);
     Error error;
     if (!graph_verify(graph, &error)) raise_located(lua, error.message);
     PUSH(graph->program->arena, graph->program->graphs, graph);
     script_of(lua)->graph = NULL;
+    lua_pushlightuserdata(lua, graph);
+    return 1;
+}
+
+/* The number in `program` of a variable of `tried`. The table at `index` has all but the counters. */
+static int renumber(lua_State *lua, int index, Program *program, const Program *tried, int variable) {
+    const Variable *old = &tried->variables.items[variable];
+    if (old->role == ROLE_COUNTER) return program_counter(program, old->name, old->shape.dims[0]);
+    lua_rawgeti(lua, index, variable);
+    int number = (int)lua_tointeger(lua, -1);
+    lua_pop(lua, 1);
+    return number;
+}
+
+/* reuse(graph, {[old number] = new}): adds a copy of a graph that was traced when the program was tried. */
+static int reuse_graph(lua_State *lua) {
+    luaL_checktype(lua, 1, LUA_TLIGHTUSERDATA);
+    luaL_checktype(lua, 2, LUA_TTABLE);
+    const Graph *tried = lua_touserdata(lua, 1);
+    Program *program = check_program(lua);
+    Arena scratch = {0};
+    Rewrite rewrite = rewrite_begin(tried, program->arena, &scratch);
+    Node **images = rewrite.images;
+    rewrite.to->program = program;
+    EACH (old, tried->nodes) {
+        Node *node = images[(*old)->id] = rewrite_copy(&rewrite, *old);
+        if (node->op == OP_READ) node->variable = renumber(lua, 2, program, tried->program, node->variable);
+        if (node->maps) node->maps = program_share_maps(program, node->maps, node_map_count(node));
+    }
+    Graph *graph = rewrite_end(&rewrite);
+    EACH (assignment, graph->assignments)
+        assignment->variable = renumber(lua, 2, program, tried->program, assignment->variable);
+    EACH (old, tried->gradients) {
+        Gradient copy = {images[old->output->id], images[old->upstream->id], images[old->by->id],
+                         images[old->value->id]};
+        PUSH(program->arena, graph->gradients, copy);
+    }
+    arena_free(&scratch);
+    PUSH(program->arena, program->graphs, graph);
     return 0;
 }
 
-const luaL_Reg TRACE_FUNCTIONS[] = {
-    {"variable", add_variable}, {"counters", add_counters}, {"begin", begin_graph},   {"output", add_output},
-    {"assign", add_assignment}, {"check", add_check},       {"finish", finish_graph}, {NULL, NULL}};
+const luaL_Reg TRACE_FUNCTIONS[] = {{"variable", add_variable}, {"counters", add_counters}, {"begin", begin_graph},
+                                    {"output", add_output},     {"assign", add_assignment}, {"check", add_check},
+                                    {"finish", finish_graph},   {"reuse", reuse_graph},     {NULL, NULL}};
 
 /* Calls the host's function that is on the stack below `arguments` values, with `program` to fill. */
-static int call_tracing(lua_State *lua, Program *program, int arguments) {
+static void call_tracing(lua_State *lua, Program *program, int arguments) {
     Script *script = script_of(lua);
     Program *outer_program = script->program;
     Graph *outer_graph = script->graph;
@@ -97,22 +137,19 @@ static int call_tracing(lua_State *lua, Program *program, int arguments) {
     int status = lua_pcall(lua, arguments, 1, 0);
     script->program = outer_program;
     script->graph = outer_graph;
-    return status;
+    if (status != LUA_OK) lua_error(lua);
 }
 
-/* The same, for its result alone. */
-static void call_discarding_graphs(lua_State *lua, int arguments) {
-    Arena arena = {0};
-    Program program = {.arena = &arena};
-    int status = call_tracing(lua, &program, arguments);
-    arena_free(&arena);
-    if (status != LUA_OK) lua_error(lua);
+/* A program that lasts as long as the script. */
+static Program *new_program(lua_State *lua) {
+    Arena *arena = &script_of(lua)->arena;
+    return arena_copy(arena, &(Program){.arena = arena}, sizeof(Program));
 }
 
 void try_program(lua_State *lua, int index) {
     push_host_function(lua, "describe");
     lua_pushvalue(lua, index);
-    call_discarding_graphs(lua, 1);
+    call_tracing(lua, new_program(lua), 1);
 }
 
 typedef struct {
@@ -136,7 +173,8 @@ static int trace_requests(lua_State *lua) {
         lua_setfield(lua, -2, "rows");
         lua_rawseti(lua, -2, k + 1);
     }
-    return call_tracing(lua, tracing->program, 2) == LUA_OK ? 0 : lua_error(lua);
+    call_tracing(lua, tracing->program, 2);
+    return 0;
 }
 
 bool definition_trace(const Definition *definition, const TraceRequest *requests, int count, Program *program,
@@ -151,7 +189,7 @@ static int trace_layers(lua_State *lua) {
     push_host_function(lua, "layers");
     lua_rawgeti(lua, LUA_REGISTRYINDEX, tracing->definition->reference);
     lua_pushstring(lua, tracing->requests->entry);
-    call_discarding_graphs(lua, 2);
+    call_tracing(lua, new_program(lua), 2);
     *tracing->layers = read_layers(lua);
     return 0;
 }

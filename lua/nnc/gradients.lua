@@ -106,6 +106,10 @@ function public.add_loss(term) table.insert(tensor.tracing().added_losses, gradi
 
 --- Whether a training entry is being traced.
 ---@type fun(): boolean
-function public.training() return tensor.trace ~= nil and tensor.trace.training end
+function public.training()
+  if not tensor.trace then return false end
+  tensor.trace.asked_mode = true
+  return tensor.trace.training
+end
 
 return gradients

@@ -49,9 +49,9 @@ end
 
 --- `extras` are further fields for the trace. Returns the trace.
 local function trace_entry(self, entry, rows, extras)
-  local trace <close> = Trace.open(self, entry, entry.batch > 0 and rows or 0)
+  local trace <close> = Trace.open(self, entry, rows)
   for key, value in next, extras or {} do trace[key] = value end
-  native.at(self.site, ("entry '%s'"):format(entry.name), run_entry, trace, entry, trace.rows)
+  native.at(self.site, ("entry '%s'"):format(entry.name), run_entry, trace, entry, rows)
   return trace
 end
 
@@ -74,28 +74,44 @@ local function values_in_order(map)
   return list
 end
 
---- Tries every entry, which also finds the program's settings and optimizer state, and returns its description.
+--- Traces an entry at its own batch, and keeps the graph for when that is asked for.
+local function try(self, entry)
+  local trace = trace_entry(self, entry, entry.batch, { to_measure = {} })
+  entry.tried = { graph = trace.graph, numbers = self.inventory.numbers }
+  return trace
+end
+
+local function reuse(self, entry)
+  local renumbered = {}
+  for _, field in ipairs(entry.fields) do self.inventory:number_of(field) end
+  for x, number in next, entry.tried.numbers do renumbered[number] = self.inventory.numbers[x] end
+  native.reuse(entry.tried.graph, renumbered)
+end
+
+--- Tries the entries, which also finds the program's settings and optimizer state, and returns its description.
 function host.describe(self)
   check.that(program.is(self), "the receiver", "a program", self)
   self.inventory = native.at(self.site, nil, Inventory.new, self.net, self.fields)
   self.inventory:declare_all()
-  local entries, measures = { self.entries.init }, {}
-  for name, entry in pairs(self.entries) do
-    if name ~= "init" then
-      entries[#entries + 1] = entry
-      local to_measure = trace_entry(self, entry, entry.batch, { to_measure = {} }).to_measure
-      for k, layer in ipairs(name == "train" and entry.batch > 0 and to_measure or {}) do
-        measures[k] = measuring_entry(entry, layer, k)
-      end
+  local entries, measures, train, covered = { self.entries.init }, {}, self.entries.train, {}
+  if train then
+    local trace = try(self, train)
+    for k, layer in ipairs(train.batch > 0 and trace.to_measure or {}) do
+      measures[k] = measuring_entry(train, layer, k)
     end
+    covered = not trace.asked_mode and self.parts_of_train or {} -- they can bring in nothing that train did not
   end
-  if self.has_own_init then trace_entry(self, self.entries.init, 0) end
+  for name, entry in pairs(self.entries) do
+    if name ~= "init" then entries[#entries + 1] = entry end
+    if name ~= "init" and entry ~= train and not covered[name] then try(self, entry) end
+  end
+  if self.has_own_init then try(self, self.entries.init) end
   self.runnable = {}
   for _, list in ipairs { entries, measures } do
     for _, entry in ipairs(list) do self.runnable[entry.name] = entry end
   end
   return {
-    path = self.path, batch = self.batch or self.entries.train and self.entries.train.batch, epochs = self.epochs,
+    path = self.path, batch = self.batch or train and train.batch, epochs = self.epochs,
     seed = self.seed, guard = self.guard, data = self.data,
     entries = entries, measures = measures, fields = values_in_order(self.fields),
   }
@@ -108,13 +124,13 @@ function host.trace(self, requests)
   self.inventory:declare_all()
   native.counters(check.names(self.runnable))
   local has_init = false
+  for _, request in ipairs(requests) do has_init = has_init or request.entry == "init" end
+  if not has_init then requests[#requests + 1] = { entry = "init" } end
   for _, request in ipairs(requests) do
     local entry = find_entry(self, request.entry)
-    if entry.batch > 0 then check.size(request.rows, "the batch") end
-    trace_entry(self, entry, request.rows)
-    has_init = has_init or entry.name == "init"
+    local rows = entry.batch > 0 and check.size(request.rows, "the batch") or 0
+    if entry.tried and rows == entry.batch then reuse(self, entry) else trace_entry(self, entry, rows) end
   end
-  if not has_init then trace_entry(self, self.entries.init, 0) end
 end
 
 function host.layers(self, name)

@@ -81,7 +81,9 @@ function public.model(options)
     check.type(metric, ("the metric '%s'"):format(name), "function")
   end
   o.forward = o.forward or program.default_forward(o.net, o.inputs)
-  return program.new(o, model_entries(o))
+  local model = program.new(o, model_entries(o))
+  model.parts_of_train = o.optimizer and { eval = true, predict = true }
+  return model
 end
 
 return public

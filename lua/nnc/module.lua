@@ -132,6 +132,22 @@ function nn.Module(fields)
   return module.new("Module", check.that(check.is_plain(fields), "the argument", "a table of children", fields))
 end
 
+local function kind_of(layer) return about[layer] and about[layer].kind or "" end
+
+--- A maximum pool goes before a ReLU that it follows. The values and the gradients are the same, nothing can see the
+--- tensor between the two, and the ReLU has less to do.
+local function forward_in_turn(self, x)
+  local k, is_listed = 1, tensor.trace and tensor.trace.listing
+  while self[k] do
+    if not is_listed and kind_of(self[k]) == "ReLU" and kind_of(self[k + 1]):find "^MaxPool" then
+      x, k = self[k](self[k + 1](x)), k + 2
+    else
+      x, k = self[k](x), k + 1
+    end
+  end
+  return x
+end
+
 --- Applies a list of modules or functions in turn.
 ---@type fun(layers: (nnc.Module|function)[]): nnc.Module
 function nn.Sequential(layers)
@@ -141,10 +157,7 @@ function nn.Sequential(layers)
       if layer == constructor then check.fail("layer %d is a constructor; call it, as in nn.%s()", k, name) end
     end
   end
-  function layers:forward(x)
-    for _, layer in ipairs(self) do x = layer(x) end
-    return x
-  end
+  layers.forward = forward_in_turn
   return module.new("Sequential", layers)
 end
 

@@ -110,7 +110,7 @@ function Trace:finish(results)
     if made then native.assign(self.inventory:number_of(x), made.value.node, made.rows and made.rows.node) end
   end
   if self.guard then self:emit_checks() end
-  native.finish()
+  self.graph = native.finish()
 end
 
 return Trace

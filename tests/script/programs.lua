@@ -68,6 +68,16 @@ t.test("the guard checks labels and computed indices, but not ignored labels or 
   t.same(instance:read("weight")[2], before[2])
 end)
 
+t.test("a setting that only predict uses belongs to the program", function()
+  local net = nn.Linear(1, 1)
+  local instance <close> = nnc.model {
+    net = net, batch = 1, inputs = { x = nnc.f32(1) },
+    loss = function(out) return out:sum() end, optimizer = nnc.optim.sgd(),
+    forward = function(b) return nnc.training() and net(b.x) or b.x * nnc.setting("gain", 3) end,
+  }:open()
+  t.same(instance:run("predict", { x = 2 }).output, 6)
+end)
+
 t.test("a frozen batch norm uses its running statistics, and keeps them", function()
   local net = nn.BatchNorm1d(1, { eps = 0 }):freeze()
   init.constant(net.running_var, 4)
