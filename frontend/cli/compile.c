@@ -209,7 +209,7 @@ const Command compile_command = {
     .example = "nnc compile model.lua -o out --name digits",
     .flags = (const FlagId[]){FLAG_OUT_FOLDER, FLAG_NAME, FLAG_BACKENDS, FLAG_TARGET, FLAG_CPU, FLAG_BATCHES,
                               FLAG_ENTRIES, FLAG_WEIGHTS, FLAG_PARTIAL, FLAG_SET, FLAG_DEFINE, FLAG_SHARED,
-                              FLAG_RUNTIME, FLAG_PROCESSES, FLAG_NONE},
+                              FLAG_RUNTIME, FLAG_PROCESSES, FLAG_NO_CACHE, FLAG_NONE},
     .validate = validate,
     .run_task = compile,
 };

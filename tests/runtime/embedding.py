@@ -125,7 +125,7 @@ def train(app, *emulator, device="cpu", threads=1, batches=BATCHES, **environmen
 class Compile(unittest.TestCase):
     def test_writes_the_same_bytes_every_time(self):
         full_app()
-        compile_model("again", SMALL, "--backend", "cpu,opencl")
+        compile_model("again", SMALL, "--backend", "cpu,opencl", "--no-cache")
         names = sorted(path.name for path in Path("again").iterdir())
         self.assertEqual(names, ["model.c", "model.cl", "model.h", "model_cpu.cl", "model_kernels.o", "model_small.cl"])
         self.assertEqual(filecmp.cmpfiles("full", "again", names, shallow=False)[0], names)
