@@ -86,6 +86,10 @@ static void supply_total(const Evaluator *e, Point *point, Value total) {
             point->values[t] = e->reduces_bits ? loop_reinterpret(e->f, total, LOOP_F32) : total;
 }
 
+void write_access(Evaluator *e, int access, LoopAddress address, Value value) {
+    (e->streamed[access] ? loop_stream : loop_store)(e->f, address, value);
+}
+
 void evaluate_stores(Evaluator *e, Point *points, const Value *totals, int count) {
     const AccessList *accesses = &e->kernel->accesses;
     LIST(KnownLoad) stores = {0};
@@ -98,7 +102,7 @@ void evaluate_stores(Evaluator *e, Point *points, const Value *totals, int count
             PUSH(e->arena, stores, (KnownLoad){i, address, value});
         }
     }
-    EACH (store, stores) (e->streamed[store->access] ? loop_stream : loop_store)(e->f, store->address, store->value);
+    EACH (store, stores) write_access(e, store->access, store->address, store->value);
     forget_loads(e);
 }
 

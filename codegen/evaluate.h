@@ -54,6 +54,7 @@ Value point_mask(const Evaluator *e, const Point *point);
 /* Gives a scalar when the term is the same in all lanes. A contiguous load may read inactive lanes. */
 Value evaluate_term(Evaluator *e, Point *point, int term);
 LoopAddress evaluate_address(Evaluator *e, Point *point, int access);
+void write_access(Evaluator *e, int access, LoopAddress address, Value value);
 /* Evaluates what the kernel stores at each point, then stores it. `totals` is NULL, or the reduction at each. */
 void evaluate_stores(Evaluator *e, Point *points, const Value *totals, int count);
 

@@ -51,7 +51,7 @@ static void add_summands(Nest *n, const Tile *tile, Box box, int axis, Value *to
 }
 
 /* Loops over a reduced axis in as many parts as the tile has rows, and prefetches a row before each. The epilogue's
-   lines then come from memory, or back from other cores, at an even pace while the core multiplies. */
+   lines then come from memory at an even pace while the core multiplies. */
 static int open_prefetching_loops(Nest *n, const Tile *tile, Box *box, int axis, int step) {
     LoopFunction *f = n->f;
     Value row = loop_for(f, loop_index(f, 0), loop_index(f, tile->rows), 1);

@@ -6,7 +6,6 @@
 
 enum {
     LINE = 16,              /* elements */
-    HIDING_DEPTH = 64,      /* multiply-adds for each stored vector, that are enough to hide its line's return */
     FEWEST_STREAMED = 4096, /* elements */
     FAR_OPERAND = 65536,    /* elements */
     FORESEEN_STRIDE = 64,   /* elements */
@@ -27,13 +26,13 @@ void choose_streamed_stores(Nest *n) {
     const Kernel *kernel = n->kernel;
     if (!n->target->triple || kernel->kind == KERNEL_SCATTER || kernel->vector_axis == NO_AXIS ||
         kernel->vector_axis >= kernel->rank ||
-        shape_elements(&kernel->loops) >= HIDING_DEPTH * kernel_results(kernel) ||
-        kernel_results(kernel) < FEWEST_STREAMED || is_transposition(kernel))
+
+        kernel_results(kernel) < FEWEST_STREAMED)
         return;
     for (int i = 0; i < kernel->accesses.count; i++) {
         const Access *access = kernel->accesses.items[i];
         n->e.streamed[i] = access_stores(access) && access->tensor->shared && access->tensor->dtype != DTYPE_U8 &&
-                           writes_whole_lines(kernel, &n->e.addressings[i]);
+                           access->index == NO_TERM && writes_whole_lines(kernel, &n->e.addressings[i]);
     }
 }
 
@@ -52,8 +51,10 @@ static bool is_worth_prefetching(const Nest *n, int number) {
         !access_uses_axis(access, kernel->row_axis) ||
         access_walk(access, kernel->vector_axis, n->target) != WALK_CONTIGUOUS)
         return false;
-    EACH (other, kernel->accesses)
-        if (!access_stores(access) && access_stores(*other) && (*other)->tensor == tensor) return false;
+    for (int i = 0; i < kernel->accesses.count && !access_stores(access); i++) {
+        const Access *other = kernel->accesses.items[i];
+        if (access_stores(other) && other->tensor == tensor && !n->e.streamed[i]) return false; /* the store asks */
+    }
     return true;
 }
 

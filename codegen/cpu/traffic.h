@@ -1,5 +1,5 @@
 /* Hides the cost of memory, and of lines that other cores hold. Taking such a line back to write it is slow, above all
-   between dies: a long reduction does it in the background, and other kernels write past the caches. */
+   between dies, so what other threads will read is written past the caches. */
 #ifndef NNC_CODEGEN_CPU_TRAFFIC_H
 #define NNC_CODEGEN_CPU_TRAFFIC_H
 

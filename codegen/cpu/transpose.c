@@ -1,7 +1,7 @@
 /* Copies that change which axis is contiguous, a square of registers at a time. */
 #include "codegen/cpu/nest.h"
 
-enum { MAX_LANES = 16, SOURCE = 0, DESTINATION = 1 };
+enum { MAX_LANES = 16, SOURCE = 0, DESTINATION = 1, SQUARES_AHEAD = 2 };
 
 /* Each round swaps the off-diagonal quarters of squares twice as large as the round before. */
 static void transpose(LoopFunction *f, Value *vectors, int lanes) {
@@ -27,11 +27,15 @@ static void copy_square(Nest *n, const Box *box, int lanes) {
     for (int v = 0; v < lanes; v++) {
         Point point = point_moved(&n->e, &read, write_axis, v < write.active ? v : 0);
         vectors[v] = evaluate_term(&n->e, &point, SOURCE);
+        if (n->kernel->tiles == 1) continue;
+        point.at[write_axis].offset += (int64_t)SQUARES_AHEAD * lanes;
+        LoopAddress ahead = evaluate_address(&n->e, &point, SOURCE);
+        loop_prefetch(n->f, ahead.array, ahead.index, false);
     }
     transpose(n->f, vectors, lanes);
     for (int v = 0; v < read.active; v++) {
         Point point = point_moved(&n->e, &write, read_axis, v);
-        loop_store(n->f, evaluate_address(&n->e, &point, DESTINATION), vectors[v]);
+        write_access(&n->e, DESTINATION, evaluate_address(&n->e, &point, DESTINATION), vectors[v]);
     }
 }
 

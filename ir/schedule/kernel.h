@@ -30,7 +30,7 @@ typedef struct {
     Layout *layout;    /* a variable's is shared by all entries, and by its optimizer state */
     int64_t tile_step; /* in scratch: how many elements each tile's share would lie after the one before */
     uint64_t offset;   /* in bytes, once memory is planned */
-    bool shared;       /* a temporary that other threads read than the one that wrote it */
+    bool shared;       /* other threads read it than the one that writes it */
     AccessList accesses;
 } Tensor;
 

@@ -36,9 +36,10 @@ static bool stays_in_tile(const Tensor *tensor, const When *when) {
 
 /* Each thread runs the same part of every job, so equal slices stay with one thread even across stages. */
 static bool is_shared(const Tensor *tensor) {
-    EACH (load, tensor->accesses)
-        EACH (store, (*load)->after)
-            if (!same_slicing(*load, (*load)->kernel->tile_axis, *store, (*store)->kernel->tile_axis)) return true;
+    EACH (access, tensor->accesses)
+        EACH (earlier, (*access)->after)
+            if (!same_slicing(*access, (*access)->kernel->tile_axis, *earlier, (*earlier)->kernel->tile_axis))
+                return true;
     return false;
 }
 
@@ -154,8 +155,8 @@ void schedule_plan_memory(Schedule *schedule, bool use_scratch) {
             EACH (kernel, job->kernels)
                 when[(*kernel)->id] = (When){(int)(stage - schedule->stages.items), position++, job};
     EACH (tensor, schedule->tensors) {
-        if ((*tensor)->storage != STORAGE_TEMPORARY || !(*tensor)->accesses.count) continue;
-        if (use_scratch && stays_in_tile(*tensor, when)) move_to_scratch(schedule->arena, *tensor);
+        bool temporary = (*tensor)->storage == STORAGE_TEMPORARY && (*tensor)->accesses.count;
+        if (use_scratch && temporary && stays_in_tile(*tensor, when)) move_to_scratch(schedule->arena, *tensor);
         else (*tensor)->shared = is_shared(*tensor);
     }
     schedule->scratch_bytes = assign_offsets(schedule, STORAGE_SCRATCH, when);
