@@ -8,7 +8,7 @@
 enum { LINE_PAIR = 32 }; /* elements that a processor fetches together */
 static const double NANOSECONDS_PER_CYCLE = 0.3;
 static const double CALL_CYCLES = 60, SHARING_CYCLES = 1000, TILE_CYCLES = 20, SCATTERED_LANE_CYCLES = 2,
-                    TRANSPOSE_CYCLES = 5;
+                    TRANSPOSE_CYCLES = 5, PARTIAL_CYCLES = 2;
 static const double NEAR_BYTES = 256 * 1024; /* of one tensor, that stay in a core's own cache */
 static const double FAR_BYTES = 4 << 20;     /* that stay in the shared one */
 static const double NEAR_BYTE_CYCLES = 1.0 / 128, FAR_BYTE_CYCLES = 1.0 / 24, MEMORY_BYTE_CYCLES = 1.0 / 8;
@@ -128,7 +128,7 @@ static double kernel_cost(const void *context, const Kernel *kernel, int axis, i
     const Target *target = context;
     int64_t tiles = axis == NO_AXIS ? 1 : ceil_div(kernel->loops.dims[axis], tile);
     double each = tile_cycles(kernel, axis, tile, target) * narrowness(kernel, axis, tile, target), rounds = 0;
-    if (kernel->combine) each += 8 * (double)kernel_results(kernel) * FAR_BYTE_CYCLES;
+    if (kernel->combine) each += PARTIAL_CYCLES * (double)kernel_results(kernel);
     for (size_t m = 0; m < sizeof MACHINES / sizeof *MACHINES; m++)
         rounds += MACHINES[m].weight * (double)ceil_div(tiles, MACHINES[m].cores);
     return (each * rounds + (tiles > 1 ? SHARING_CYCLES : 0)) * NANOSECONDS_PER_CYCLE;

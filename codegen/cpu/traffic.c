@@ -6,6 +6,7 @@
 
 enum {
     LINE = 16,              /* elements */
+    MOST_STREAMED = 450000, /* elements; other cores do not keep more for long */
     FEWEST_STREAMED = 4096, /* elements */
     FAR_OPERAND = 65536,    /* elements */
     FORESEEN_STRIDE = 64,   /* elements */
@@ -27,7 +28,7 @@ void choose_streamed_stores(Nest *n) {
     if (!n->target->triple || kernel->kind == KERNEL_SCATTER || kernel->vector_axis == NO_AXIS ||
         kernel->vector_axis >= kernel->rank ||
 
-        kernel_results(kernel) < FEWEST_STREAMED)
+        kernel_results(kernel) < FEWEST_STREAMED || kernel_results(kernel) > MOST_STREAMED)
         return;
     for (int i = 0; i < kernel->accesses.count; i++) {
         const Access *access = kernel->accesses.items[i];
