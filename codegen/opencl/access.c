@@ -31,10 +31,18 @@ static const char *gathered(const Printer *p, const Instruction *load) {
     return arena_format(p->arena, "%s)", text);
 }
 
+/* Neighbouring elements, as something to read or assign to. */
+static const char *run_of_elements(const Printer *p, const Instruction *access) {
+    static const char *const SPACES[] = {
+        [SPACE_ARENA] = "__global", [SPACE_PRIVATE] = "__private", [SPACE_GROUP] = "__local"};
+    if (access->lanes == 1) return element(p, access, 0);
+    return arena_format(p->arena, "VECTOR(%s, %s, %s)", SPACES[instruction_of(p->f, access->args[ACCESS_ARRAY])->kind],
+                        type_name(p->arena, access->scalar, access->lanes), element(p, access, 0));
+}
+
 const char *load_expression(const Printer *p, const Instruction *load) {
     if (is_irregular(p->f, load)) return gathered(p, load);
-    const char *text = element(p, load, 0), *type = type_name(p->arena, load->scalar, load->lanes);
-    if (load->lanes > 1) text = arena_format(p->arena, "vload%d(0, &%s)", load->lanes, text);
+    const char *text = run_of_elements(p, load), *type = type_name(p->arena, load->scalar, load->lanes);
     if (!load->args[ACCESS_MASK]) return text;
     return arena_format(p->arena, "%s ? %s : (%s)0", operand(p, load->args[ACCESS_MASK]), text, type);
 }
@@ -42,8 +50,7 @@ const char *load_expression(const Printer *p, const Instruction *load) {
 void print_store(const Printer *p, const Instruction *store) {
     Value mask = store->args[ACCESS_MASK], value = store->args[ACCESS_VALUE];
     if (!is_irregular(p->f, store)) {
-        if (store->lanes == 1) print_line(p, "%s = %s;", element(p, store, 0), p->texts[value]);
-        else print_line(p, "vstore%d(%s, 0, &%s);", store->lanes, p->texts[value], element(p, store, 0));
+        print_line(p, "%s = %s;", run_of_elements(p, store), p->texts[value]);
         return;
     }
     for (int i = 0; i < store->lanes; i++) {
