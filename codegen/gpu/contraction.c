@@ -48,8 +48,8 @@ static Blocking find_sides(const Tile *tile) {
     for (int k = 0; k < 2; k++) {
         bool along_depth =
             span_of(tile, reduced_axes(kernel), operands[k]).step < span_of(tile, own[k], operands[k]).step;
-        b.sides[k == columns] =
-            (Side){k, span_of(tile, own[k], k == columns ? store : operands[k]), .along_depth = along_depth};
+        b.sides[k == columns] = (Side){k, span_of(tile, own[k], k == columns ? store : operands[k]),
+                                       .along_depth = along_depth, .items = 1, .registers = 1};
     }
     return b;
 }

@@ -47,12 +47,11 @@ static LLVMValueRef array(const Translator *t, const Instruction *in) {
 
 /* Maths functions are always inlined, because a call would spill every vector register. */
 static LLVMValueRef call(const Translator *t, const Instruction *in) {
-    LLVMValueRef parameters[2] = {t->values[in->args[0]], t->values[in->args[1]]};
     Arena arena = {0};
     Translator inner = *t;
     inner.arena = &arena;
     inner.f = loop_maths(&arena, &t->f->target, in->kind, in->lanes);
-    inner.parameters = parameters;
+    for (int k = 0; k < 2; k++) inner.parameters[k] = t->values[in->args[k]];
     translate_body(&inner);
     LLVMValueRef result = inner.values[inner.f->result];
     arena_free(&arena);

@@ -14,9 +14,9 @@ typedef struct {
     LLVMValueRef function;
     LLVMBuilderRef builder, prologue;
     const LoopFunction *f;
-    LLVMValueRef *values;           /* by Value */
-    int *depths;                    /* by Value: of the innermost block in which it can change */
-    const LLVMValueRef *parameters; /* of a maths function */
+    LLVMValueRef *values;       /* by Value */
+    int *depths;                /* by Value: of the innermost block in which it can change */
+    LLVMValueRef parameters[2]; /* of a maths function */
 } Translator;
 
 void translate_kernel(Arena *arena, LLVMModuleRef module, const LoopFunction *f, const char *symbol);
