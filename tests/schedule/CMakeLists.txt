@@ -1,0 +1,1 @@
+nnc_add_suite(schedule nnc_frontend)

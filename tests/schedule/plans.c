@@ -1,0 +1,165 @@
+/* What the schedules of whole networks must look like, on each instruction set. */
+#include "frontend/instance.h"
+#include "ir/schedule/schedule.h"
+
+#include <criterion/criterion.h>
+#include <string.h>
+
+#define WORKLOAD(name) NNC_SOURCE_DIR "/tests/bench/workloads/" name ".lua"
+#define DEEP NNC_SOURCE_DIR "/tests/schedule/deep.lua"
+
+TestSuite(plans, .timeout = 120);
+
+typedef void Expectation(const Schedule *schedule);
+
+typedef struct {
+    Script *script;
+    Instance *instance;
+} Planned;
+
+static Planned plan(const char *path, const char *define, const char *triple, const char *cpu) {
+    Error error;
+    Target target;
+    Planned planned = {script_open(&define, define != NULL, &error), NULL};
+    cr_assert(planned.script && target_find(triple, cpu, &target, &error), "%s", error.message);
+    const Definition *definition = script_load(planned.script, path, &error);
+    cr_assert(definition, "%s", error.message);
+    TraceRequest request = {"train", definition->batch};
+    planned.instance = instance_plan(definition, (TraceRequests){&request, 1, 1}, &target, 1, &error);
+    cr_assert(planned.instance, "%s", error.message);
+    return planned;
+}
+
+static void release(Planned planned) {
+    instance_close(planned.instance);
+    script_close(planned.script);
+}
+
+static void on_each_target(const char *path, Expectation *expect) {
+    static const char *const TARGETS[][2] = {
+        {"x86_64-linux-gnu", "avx512"}, {"x86_64-linux-gnu", "avx2"}, {"aarch64-linux-gnu", "neon"}};
+    for (size_t t = 0; t < sizeof TARGETS / sizeof *TARGETS; t++) {
+        Planned planned = plan(path, NULL, TARGETS[t][0], TARGETS[t][1]);
+        expect(planned.instance->build->schedules.items[0]);
+        release(planned);
+    }
+}
+
+static bool comes_from(const Kernel *kernel, const char *operation) {
+    EACH (origin, kernel->origins)
+        if (strcmp(origin->operation, operation) == 0) return true;
+    return false;
+}
+
+static bool is_parameter(const Schedule *schedule, const Tensor *tensor) {
+    return tensor->storage == STORAGE_VARIABLE &&
+           schedule->graph->program->variables.items[tensor->number].role == ROLE_PARAMETER;
+}
+
+static void expect_nothing_alone(const Schedule *schedule) {
+    int updates = 0, activations = 0;
+    EACH (kernel, schedule->kernels) {
+        activations += comes_from(*kernel, "ReLU");
+        cr_expect(!comes_from(*kernel, "ReLU") || kernel_is_contraction(*kernel));
+        EACH (access, (*kernel)->accesses) {
+            const Tensor *tensor = (*access)->tensor;
+            if (!is_parameter(schedule, tensor)) continue;
+            updates += access_stores(*access);
+            if (tensor->shape.rank == 1) cr_expect_eq((*kernel)->kind, KERNEL_REDUCE, "a bias has a pass of its own");
+            else if (access_stores(*access))
+                cr_expect(kernel_is_contraction(*kernel), "a weight's gradient is stored before its update");
+        }
+    }
+    cr_expect_eq(updates, 6);
+    cr_expect_eq(activations, 4);
+    cr_expect_leq(schedule->kernels.count, 36);
+}
+
+Test(plans, mlp_fuses_activations_biases_and_the_optimizer_into_its_products) {
+    on_each_target(WORKLOAD("mlp"), expect_nothing_alone);
+}
+
+static void expect_one_tile(const Schedule *schedule) {
+    cr_assert_eq(schedule->stages.count, 1);
+    cr_expect_eq(schedule->stages.items[0].jobs.count, 1);
+    cr_expect_eq(schedule->stages.items[0].jobs.items[0].tiles, 1);
+}
+
+Test(plans, a_short_step_stays_on_one_thread) {
+    on_each_target(WORKLOAD("online"), expect_one_tile);
+    on_each_target(WORKLOAD("tiny"), expect_one_tile);
+}
+
+static int64_t largest_temporary(const Schedule *schedule) {
+    int64_t largest = 0;
+    EACH (tensor, schedule->tensors)
+        if ((*tensor)->storage <= STORAGE_SCRATCH && (*tensor)->accesses.count &&
+            shape_elements(&(*tensor)->shape) > largest)
+            largest = shape_elements(&(*tensor)->shape);
+    return largest;
+}
+
+/* The second convolution's windows would be 64 * 14 * 14 * 32 * 9 elements, more than twice this. */
+static void expect_no_windows(const Schedule *schedule) {
+    cr_expect_leq(largest_temporary(schedule), 64L * 32 * 28 * 28);
+}
+
+Test(plans, a_convolution_stores_no_windows) { on_each_target(WORKLOAD("cnn"), expect_no_windows); }
+
+static void expect_only_touched_rows(const Schedule *schedule) {
+    cr_expect_leq(largest_temporary(schedule), 256L * 8 * 32);
+}
+
+Test(plans, a_sparse_step_stores_only_the_rows_it_touches) {
+    on_each_target(WORKLOAD("sparse"), expect_only_touched_rows);
+}
+
+static void expect_few_barriers(const Schedule *schedule) { cr_expect_leq(schedule->stages.count, 8); }
+
+Test(plans, time_steps_and_layers_need_no_barriers) {
+    on_each_target(WORKLOAD("lstm"), expect_few_barriers);
+    on_each_target(WORKLOAD("gpt"), expect_few_barriers);
+}
+
+static bool overlap(const Tensor *a, const Tensor *b) {
+    return a->offset < b->offset + (uint64_t)(b->layout->elements * dtype_size(b->dtype)) &&
+           b->offset < a->offset + (uint64_t)(a->layout->elements * dtype_size(a->dtype));
+}
+
+static void expect_safe_reuse(const Schedule *schedule) {
+    Range *lives = NEW(schedule->arena, Range, schedule->tensors.count);
+    EACH (stage, schedule->stages)
+        EACH (job, stage->jobs)
+            EACH (kernel, job->kernels)
+                EACH (access, (*kernel)->accesses) {
+                    if ((*access)->tensor->storage != STORAGE_TEMPORARY) continue;
+                    Range *life = &lives[(*access)->tensor->id];
+                    life->high = stage - schedule->stages.items + 1;
+                    if (!life->low) life->low = life->high;
+                }
+    int reuses = 0, clashes = 0;
+    for (int a = 0; a < schedule->tensors.count; a++)
+        for (int b = 0; b < a; b++) {
+            if (!lives[a].low || !lives[b].low || !overlap(schedule->tensors.items[a], schedule->tensors.items[b]))
+                continue;
+            reuses++;
+            clashes += lives[a].low <= lives[b].high && lives[b].low <= lives[a].high;
+        }
+    cr_expect_gt(reuses, 0);
+    cr_expect_eq(clashes, 0);
+}
+
+Test(plans, temporaries_share_memory_only_across_barriers) { on_each_target(WORKLOAD("separable"), expect_safe_reuse); }
+
+static int distinct_kernels(const char *define) {
+    Planned planned = plan(DEEP, define, "x86_64-linux-gnu", "avx512");
+    int count = planned.instance->build->functions.count;
+    release(planned);
+    return count;
+}
+
+Test(plans, repeated_layers_and_steps_share_their_kernels) {
+    int few = distinct_kernels(NULL);
+    cr_expect_leq(distinct_kernels("layers=30"), few * 3 / 2);
+    cr_expect_leq(distinct_kernels("steps=80"), few * 3 / 2);
+}
