@@ -164,6 +164,11 @@ class Compile(unittest.TestCase):
                          [("train", "4"), ("train", "32"), ("predict", "1 to 4"), ("predict", "1 to 32"),
                           ("init", "0")])
 
+    def test_a_model_that_standardizes_gets_the_entries_that_measure(self):
+        Path("scaled.lua").write_text(SMALL.read_text().replace("Sequential {", "Sequential { nn.Standardize(5),"))
+        compile_model("scaled", "scaled.lua", "--backend", "opencl")
+        self.assertIn('"measure.1" on 8 rows', Path("scaled/model.h").read_text())
+
     def test_given_weights_replace_the_initial_ones(self):
         given = stored_weights(nnc_train("cpu"))
         model = compile_model("given", SMALL, "--cpu", "native", "--weights", nnc_train("cpu"))
