@@ -1,5 +1,12 @@
 # `check` trains each case and compares it with what PyTorch gave. oracle/ makes new cases.
-foreach(backend cpu reference opencl)
-  add_test(NAME conformance-${backend}
-           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check --nnc $<TARGET_FILE:nnc> --backend ${backend})
-endforeach()
+set(check ${CMAKE_CURRENT_SOURCE_DIR}/check --nnc $<TARGET_FILE:nnc> --backend)
+add_test(NAME conformance-cpu COMMAND ${check} cpu)
+add_test(NAME conformance-reference COMMAND ${check} reference)
+
+# PoCL takes several seconds to compile each case, so all of them run only with `ctest -C full`.
+set(sample core-views)
+if(NOT NNC_SANITIZE)
+  list(APPEND sample layers-cnn methods-sparse-clipped methods-vae)
+endif()
+add_test(NAME conformance-opencl COMMAND ${check} opencl ${sample})
+add_test(NAME conformance-opencl-full CONFIGURATIONS full COMMAND ${check} opencl)

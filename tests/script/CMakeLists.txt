@@ -1,18 +1,16 @@
 # Each suite is a script for `nnc run`.
-function(add_script_suite suite)
-  foreach(backend ${ARGN})
-    add_test(NAME script-${suite}-${backend}
-             COMMAND nnc run --threads 1 --backend ${backend} ${CMAKE_CURRENT_SOURCE_DIR}/${suite}.lua)
-  endforeach()
+function(add_script_suite suite backend)
+  add_test(NAME script-${suite}-${backend} ${ARGN}
+           COMMAND nnc run --threads 1 --backend ${backend} ${CMAKE_CURRENT_SOURCE_DIR}/${suite}.lua)
 endfunction()
 
 add_script_suite(errors reference)
 add_script_suite(crf reference)
 foreach(suite hazards initialisers methods programs search tensors)
-  add_script_suite(${suite} reference cpu)
+  add_script_suite(${suite} reference)
+  add_script_suite(${suite} cpu)
+  add_script_suite(${suite} opencl CONFIGURATIONS full) # PoCL takes over a minute for them
 endforeach()
-# PoCL takes a second or two for each program, so all of these there would take minutes.
-add_script_suite(search opencl)
 
 pkg_check_modules(STB REQUIRED IMPORTED_TARGET stb)
 find_package(ZLIB REQUIRED)
