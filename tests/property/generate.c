@@ -217,7 +217,7 @@ void for_each_sample(int count, int most_elements, void (*test)(Sample *sample))
     cr_assert_gt(total, 0, "NNC_TEST_SEEDS must be COUNT or FIRST:COUNT");
     for (long seed = first; seed < first + total; seed++) {
         cr_log_info("seed %ld", seed);
-        Sample sample = {.seed = (uint32_t)seed};
+        Sample sample = {.seed = (uint32_t)seed, .has_nan = seed % 7 == 5};
         make_sample(&sample, most_elements);
         test(&sample);
         arena_free(&sample.arena);

@@ -14,6 +14,15 @@ size_t variable_bytes(const Sample *sample, int variable) {
     return (size_t)(variable_elements(sample, variable) * dtype_size(sample->program.variables.items[variable].dtype));
 }
 
+static void plant_nan(const Sample *sample, void *const *all) {
+    uint32_t bits = hash_words(sample->seed, 2);
+    int id = (int)(bits % (uint32_t)sample->graph->nodes.count);
+    while (sample->graph->nodes.items[id]->op != OP_READ) id--;
+    const Node *read = sample->graph->nodes.items[id];
+    if (read->dtype == DTYPE_F32)
+        ((float *)all[read->variable])[hash_words(bits, 3) % shape_elements(&read->shape)] = NAN;
+}
+
 void **sample_values(Sample *sample) {
     void **all = NEW(&sample->arena, void *, sample->program.variables.count);
     for (int v = 0; v < sample->program.variables.count; v++) {
@@ -26,6 +35,7 @@ void **sample_values(Sample *sample) {
             values_store(elements + i * dtype_size(variable->dtype), &value, variable->dtype, 1);
         }
     }
+    if (sample->has_nan) plant_nan(sample, all);
     return all;
 }
 

@@ -18,6 +18,7 @@ static void optimizing_changes_nothing(Sample *sample) {
 Test(passes, optimizing_keeps_the_results) { for_each_sample(300, 400, optimizing_changes_nothing); }
 
 static void gradients_are_slopes(Sample *sample) {
+    sample->has_nan = false;
     GradientReport report = graph_check_gradients(sample->graph, sample_values(sample), 6);
     cr_expect_eq(report.failed, 0, "seed %u: element %ld of the gradient by %%%d is %g, but the slope is %g",
                  sample->seed, (long)report.element, report.by ? report.by->id : 0, report.gradient,

@@ -6,6 +6,7 @@
 
 typedef struct {
     uint32_t seed;
+    bool has_nan; /* in one element of one variable: the guard must see it wherever it goes */
     Arena arena;
     Program program;
     Graph *graph; /* the entry "step" */
