@@ -1,5 +1,6 @@
 /* The CPU as a device. Its work is done by the time that it is queued. */
 #include "device.h"
+#include "pace.h"
 #include "pages.h"
 #include "pool.h"
 #include "processor.h"
@@ -12,17 +13,31 @@ enum { SCRATCH_GAP = 4096, SURELY_FITS = 16 << 20 };
 typedef struct {
     nnc_device device;
     nnc_pages arena, scratch;
-    nnc_pool *pool; /* NULL for one thread */
+    nnc_pool *pool;  /* NULL for one thread */
+    nnc_pace *paces; /* with a pool, for each stage: that of the entry that starts there */
     uint32_t threads;
     nnc_runner runners[];
 } Cpu;
 
+static void run_alone(const Cpu *cpu, const nnc_plan_entry *entry) {
+    for (uint32_t s = 0; s < entry->stage_count; s++)
+        nnc_run_stage(cpu->runners, &cpu->device.plan->stages[entry->first_stage + s]);
+}
+
+static void run_the_faster_way(Cpu *cpu, const nnc_plan_entry *entry) {
+    nnc_pace *pace = &cpu->paces[entry->first_stage];
+    double start = pace->rest ? 0 : nnc_seconds();
+    cpu->device.read_by_workers = !pace->alone;
+    if (pace->alone) run_alone(cpu, entry);
+    else nnc_pool_run(cpu->pool, entry);
+    if (pace->rest) pace->rest--;
+    else nnc_pace_record(pace, nnc_seconds() - start);
+}
+
 static void run_stages(Cpu *cpu, const nnc_plan_entry *entry) {
     uint64_t mode = nnc_enter_kernel_mode();
-    if (cpu->pool) nnc_pool_run(cpu->pool, entry);
-    else
-        for (uint32_t s = 0; s < entry->stage_count; s++)
-            nnc_run_stage(cpu->runners, &cpu->device.plan->stages[entry->first_stage + s]);
+    if (cpu->pool && entry->stage_count) run_the_faster_way(cpu, entry);
+    else run_alone(cpu, entry);
     nnc_restore_mode(mode);
 }
 
@@ -60,6 +75,7 @@ static void cpu_close(nnc_device *device) {
     if (cpu->pool) nnc_pool_close(cpu->pool);
     nnc_pages_unmap(&cpu->arena);
     nnc_pages_unmap(&cpu->scratch);
+    free(cpu->paces);
     free(cpu);
 }
 
@@ -108,6 +124,14 @@ static nnc_status map_memory(Cpu *cpu, char *error) {
     return NNC_OK;
 }
 
+static nnc_status start_pool(Cpu *cpu, char *error) {
+    uint32_t stages = cpu->device.plan->stage_count;
+    cpu->paces = calloc(stages + 1, sizeof *cpu->paces);
+    if (!cpu->paces) return nnc_out_of_memory(error);
+    for (uint32_t s = 0; s < stages; s++) cpu->paces[s] = nnc_pace_start();
+    return nnc_pool_open(cpu->runners, cpu->threads, &cpu->pool, error);
+}
+
 nnc_status nnc_cpu_open(const nnc_program *program, int wanted_threads, nnc_device **device, char *error) {
     const nnc_plan *plan = choose_plan(program, error);
     if (!plan) return NNC_DEVICE;
@@ -118,8 +142,7 @@ nnc_status nnc_cpu_open(const nnc_program *program, int wanted_threads, nnc_devi
     cpu->device.plan = plan;
     cpu->threads = threads;
     nnc_status status = map_memory(cpu, error);
-    if (status == NNC_OK && threads > 1) status = nnc_pool_open(cpu->runners, threads, &cpu->pool, error);
-    cpu->device.read_by_workers = cpu->pool != NULL;
+    if (status == NNC_OK && threads > 1) status = start_pool(cpu, error);
     if (status == NNC_OK) *device = &cpu->device;
     else cpu_close(&cpu->device);
     return status;

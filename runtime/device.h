@@ -26,7 +26,7 @@ struct nnc_device {
     const nnc_device_calls *calls;
     const nnc_plan *plan;
     char *arena; /* on the CPU the arena itself, and otherwise the host's copy of the parts sent and received */
-    bool read_by_workers;
+    bool read_by_workers; /* in the last run */
     nnc_status status;
     char failure[NNC_ERROR_BYTES];
 };

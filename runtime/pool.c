@@ -22,7 +22,7 @@ enum {
     PAUSES_TO_STEAL = 24,  /* before looking at other threads' shares, which slows their next claim */
     PAUSES_TO_YIELD = 256, /* before offering the core to a thread that has none */
 };
-static const double SECONDS_TO_SLEEP = 500e-6;
+static const double SECONDS_TO_SLEEP = 500e-6, MOST_PATIENCE = 250e-6;
 static const uint64_t CLOSING = UINT64_MAX;
 
 /* The two counts are offsets from the stage's first value of `progress`; anything less stands for zero. */
@@ -32,7 +32,7 @@ typedef struct {
     _Alignas(LINE) nnc_pool *pool;
     pthread_t thread;
     uint32_t number;
-    bool stole; /* in its last stage; another thread may be absent, so waiting for it would be in vain */
+    bool stood_in; /* for an absent thread in its last stage, so that waiting for that one would be in vain */
     uint64_t runs;
 } Member;
 
@@ -97,17 +97,40 @@ static bool spin_until(nnc_pool *pool, uint64_t goal, int pauses) {
     return true;
 }
 
-/* Returns when every tile of the stage has been taken. */
+static void yield_until(nnc_pool *pool, uint64_t goal, double deadline) {
+    while (progress_of(pool) < goal && nnc_seconds() < deadline) sched_yield();
+}
+
+/* Whether the owner has yet to take a tile of its own in this stage. */
+static bool is_absent(Member *owner, const Stage *stage) {
+    uint64_t claimed = atomic_load_explicit(&owner->claimed, memory_order_relaxed);
+    return claimed <= stage->start || claimed == atomic_load_explicit(&owner->stolen, memory_order_relaxed);
+}
+
+/* Returns whether it ran any tile. */
+static bool steal(Member *self, const Stage *stage, bool from_anyone) {
+    nnc_pool *pool = self->pool;
+    bool stole = false;
+    for (uint32_t k = 1; k < pool->threads && progress_of(pool) < stage->end; k++) {
+        uint32_t other = (self->number + k) % pool->threads;
+        if (from_anyone || is_absent(&pool->members[other], stage))
+            stole |= run_share(self, &pool->members[other], other, stage) > 0;
+    }
+    return stole;
+}
+
+/* Returns when every tile of the stage has been taken. A stolen tile's data moves to another cache and back, which
+   delays its owner in the next step too, so a thread that is at work is robbed only once it is far behind. */
 static void work_on(Member *self, const Stage *stage) {
     nnc_pool *pool = self->pool;
+    double start = nnc_seconds();
     run_share(self, self, self->number, stage);
-    bool ended = spin_until(pool, stage->end, self->stole ? 0 : PAUSES_TO_STEAL);
-    self->stole = false;
-    for (uint32_t k = 1; k < pool->threads && !ended; k++) {
-        uint32_t other = (self->number + k) % pool->threads;
-        self->stole |= run_share(self, &pool->members[other], other, stage) > 0;
-        ended = progress_of(pool) >= stage->end;
-    }
+    bool ended = spin_until(pool, stage->end, self->stood_in ? 0 : PAUSES_TO_STEAL);
+    self->stood_in = !ended && steal(self, stage, false);
+    if (ended || spin_until(pool, stage->end, PAUSES_TO_YIELD)) return;
+    double now = nnc_seconds(), patience = (now - start) / 2;
+    yield_until(pool, stage->end, now + (patience < MOST_PATIENCE ? patience : MOST_PATIENCE));
+    steal(self, stage, true);
 }
 
 static void wake_all(nnc_pool *pool) {
@@ -127,8 +150,7 @@ static void sleep_unless_at(nnc_pool *pool, uint64_t goal) {
 
 static void wait_until(nnc_pool *pool, uint64_t goal, bool may_sleep) {
     while (!spin_until(pool, goal, PAUSES_TO_YIELD)) {
-        double bedtime = nnc_seconds() + SECONDS_TO_SLEEP;
-        while (progress_of(pool) < goal && nnc_seconds() < bedtime) sched_yield();
+        yield_until(pool, goal, nnc_seconds() + SECONDS_TO_SLEEP);
         if (may_sleep && progress_of(pool) < goal) sleep_unless_at(pool, goal);
     }
 }

@@ -1,5 +1,6 @@
 #include "helpers.h"
 #include "relay.h"
+#include "runtime/pace.h"
 
 #include <fenv.h>
 #include <float.h>
@@ -20,6 +21,33 @@ Test(executor, every_tile_runs_once_and_after_the_stage_before) {
         for (int threads = 2; threads <= 32; threads += threads / 2)
             cr_assert_eq(relay_run(&relay, threads, 100), alone);
     }
+}
+
+Test(executor, trying_both_ways_changes_no_result) {
+    relay_make(&relay, 9);
+    cr_assert_eq(relay_run(&relay, 3, 1000), relay_run(&relay, 1, 1000));
+}
+
+/* Makes runs that take the given seconds, and returns the time spent as a multiple of the least possible. */
+static double paced(nnc_pace *pace, double together, double alone) {
+    enum { RUNS = 100000 };
+    double total = 0;
+    for (int run = 0; run < RUNS; run++) {
+        double seconds = pace->alone ? alone : together;
+        total += seconds;
+        if (pace->rest) pace->rest--;
+        else nnc_pace_record(pace, run % 5 ? seconds : 3 * seconds);
+    }
+    return total / RUNS / (together < alone ? together : alone);
+}
+
+Test(executor, a_short_entry_follows_the_faster_way_and_a_long_one_keeps_its_workers) {
+    nnc_pace pace = nnc_pace_start();
+    cr_assert_lt(paced(&pace, 100e-6, 200e-6), 1.02);
+    cr_assert_lt(paced(&pace, 100e-6, 50e-6), 1.04);
+    cr_assert_lt(paced(&pace, 2e-6, 4e-6), 1.04);
+    pace = nnc_pace_start();
+    cr_assert_lt(paced(&pace, 1e-3, 2e-3), 1 + 1e-9);
 }
 
 static int threads_with_state(char wanted) {
