@@ -84,24 +84,17 @@ static void compare(Probe *probe, GradientReport *report) {
     double claimed = probe->held[gradient->value->id][probe->element];
     double difference = fabs(claimed - central), size = fmax(fabs(claimed), fabs(central));
     bool agrees = difference <= TOLERANCE * size + noise;
-    /* Any gradient between two slopes that differ is as right as another. */
+    /* Slopes that differ mean a kink, where no gradient is wrong. */
     if (!isfinite(central) || (!agrees && fabs(right - left) > fmin(difference, TOLERANCE * fabs(central) + noise))) {
         report->skipped++;
         return;
     }
-    double error = isnan(difference / size) ? difference != 0 : difference / size;
-    bool worst = agrees ? !report->failed && difference > noise && error > report->error
-                        : !report->failed || error > report->error;
-    if (worst || !report->by) {
-        report->by = gradient->by;
-        report->output = gradient->output;
-        report->element = probe->element;
-        report->gradient = claimed;
-        report->finite_difference = central;
-        report->error = worst ? error : 0;
-    }
     report->compared++;
-    report->failed += !agrees;
+    if (agrees || report->failed++) return;
+    report->by = gradient->by;
+    report->element = probe->element;
+    report->gradient = claimed;
+    report->finite_difference = central;
 }
 
 /* The largest element of a gradient, so that a sparse one is not sampled at its zeros alone. */

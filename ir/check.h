@@ -8,10 +8,10 @@ typedef struct {
     int compared;
     int skipped; /* at a kink, or where the function is not finite */
     int failed;
-    /* The element that agreed least. `error` is the difference over the larger of the two magnitudes. */
-    const Node *by, *output;
+    /* The first that failed. */
+    const Node *by;
     int64_t element;
-    double gradient, finite_difference, error;
+    double gradient, finite_difference;
 } GradientReport;
 
 /* Checks every differentiation that was made in a traced graph, at up to `samples` elements of each tensor that it was
