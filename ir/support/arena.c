@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_BYTES = 1 << 18 };
+enum { FIRST_BLOCK_BYTES = 1 << 13, BLOCK_BYTES = 1 << 18 }; /* many arenas are small and short-lived */
 
 struct ArenaBlock {
     struct ArenaBlock *older;
@@ -18,7 +18,10 @@ void *arena_alloc(Arena *arena, size_t bytes) {
     bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     struct ArenaBlock *block = arena->newest;
     if (!block || block->capacity - block->used < bytes) {
-        size_t capacity = bytes > BLOCK_BYTES ? bytes : BLOCK_BYTES;
+        size_t capacity = !block                              ? FIRST_BLOCK_BYTES
+                          : block->capacity < BLOCK_BYTES / 2 ? 2 * block->capacity
+                                                              : BLOCK_BYTES;
+        if (capacity < bytes) capacity = bytes;
         block = calloc(1, sizeof *block + capacity);
         if (!block) {
             fprintf(stderr, "nnc: out of memory while asking for %zu bytes\n", capacity);
