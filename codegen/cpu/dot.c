@@ -63,7 +63,7 @@ static void reduce_rows(Nest *n, const Box *box, int lanes, Value *vectors) {
 
 static void lower_rows(Nest *n, const Box *box, int lanes) {
     int axis = n->kernel->row_axis, rows = box_size(box, axis);
-    Value vectors[MAX_LANES];
+    Value vectors[MAX_LANES] = {0};
     if (rows > 1) reduce_rows(n, box, lanes, vectors);
     else vectors[0] = reduce_row(n, *box, lanes);
     Value totals = fold(n, vectors, rows, lanes);

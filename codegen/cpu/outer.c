@@ -90,7 +90,7 @@ static int open_reduced_loops(Nest *n, const Tile *tile, Box *box, AxisSet axes)
 
 static void accumulate(Nest *n, const Tile *tile, Value *totals) {
     int count = tile->rows * tile->columns;
-    Value variables[MAX_POINTS];
+    Value variables[MAX_POINTS] = {0};
     for (int p = 0; p < count; p++) variables[p] = loop_variable(n->f, total_start(&n->e, tile->lanes));
     Box box = tile->box;
     AxisSet looped = axes_below(n->kernel->loops.rank) & ~axes_below(n->kernel->rank) & ~unrolled_axes(n, tile);
@@ -135,7 +135,7 @@ static void lower_register_tile(Nest *n, const Box *box, int lanes) {
     Tile tile = {*box, box_size(box, kernel->row_axis), (int)ceil_div(box_size(box, kernel->vector_axis), lanes),
                  lanes};
     if (kernel->kind == KERNEL_REDUCE) {
-        Value totals[MAX_POINTS];
+        Value totals[MAX_POINTS] = {0};
         accumulate(n, &tile, totals);
         finish(n, &tile, totals);
         return;

@@ -23,7 +23,7 @@ static void transpose(LoopFunction *f, Value *vectors, int lanes) {
 static void copy_square(Nest *n, const Box *box, int lanes) {
     int read_axis = n->kernel->row_axis, write_axis = n->kernel->vector_axis;
     Point read = box_vector(n, box, read_axis, lanes, 0), write = box_vector(n, box, write_axis, lanes, 0);
-    Value vectors[MAX_LANES];
+    Value vectors[MAX_LANES] = {0};
     for (int v = 0; v < lanes; v++) {
         Point point = point_moved(&n->e, &read, write_axis, v < write.active ? v : 0);
         vectors[v] = evaluate_term(&n->e, &point, SOURCE);

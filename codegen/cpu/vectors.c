@@ -33,22 +33,9 @@ bool suits_blocks(const Access *access, int axis, const Target *target) {
     return at->offset >= 0 && at->offset % target->lanes == 0;
 }
 
-static bool term_uses_axis(const Kernel *kernel, int number, int axis) {
-    if (number == NO_TERM) return false;
-    const Term *term = &kernel->terms.items[number];
-    if (term->kind == TERM_LOAD) {
-        const Access *load = kernel->accesses.items[(int)term->number];
-        return access_uses_axis(load, axis) || term_uses_axis(kernel, load->index, axis);
-    }
-    if (term->kind == TERM_POSITION) return term->affine.scale[axis];
-    for (int k = 0; k < 3; k++)
-        if (term_uses_axis(kernel, term->args[k], axis)) return true;
-    return term->kind == TERM_TOTAL;
-}
-
 Walk access_walk(const Access *access, int axis, const Target *target) {
     if (axis == NO_AXIS) return WALK_NONE;
-    if (term_uses_axis(access->kernel, access->index, axis)) return WALK_SCATTERED;
+    if (access->index != NO_TERM && access->kernel->terms.items[access->index].axes >> axis & 1) return WALK_SCATTERED;
     if (!access_uses_axis(access, axis)) return WALK_NONE;
     const Layout *layout = access->tensor->layout;
     int d = coordinate_along(access, axis);

@@ -14,8 +14,8 @@ static int extent_of(const Kernel *kernel, int axis) { return axis == NO_AXIS ? 
 
 Cut best_cut(const CostModel *costs, Kernel *const *kernels, const int *axes, int count) {
     static const int MULTIPLES[] = {64, 16, 1}; /* whole panels, whole vectors, or any rows */
-    Cut best = {0, 1, INFINITY};
-    for (int k = 0; k < count; k++) best.parts = (int)gcd_of(best.parts, extent_of(kernels[k], axes[k]));
+    Cut best = {extent_of(kernels[0], axes[0]), 1, INFINITY};
+    for (int k = 1; k < count; k++) best.parts = (int)gcd_of(best.parts, extent_of(kernels[k], axes[k]));
     int tried[3] = {0};
     for (int64_t tiles = 1; tiles < 2 * (int64_t)best.parts; tiles *= 2)
         for (int m = 0; m < 3; m++) {
@@ -75,23 +75,33 @@ static Stage cut_stage(Arena *arena, const CostModel *costs, const Stage *uncut)
 
 static bool is_one_tile(const Stage *stage) { return stage->jobs.count == 1 && stage->jobs.items[0].tiles == 1; }
 
-void gather_jobs(Schedule *schedule, const CostModel *costs, Slot *slots) {
+/* Returns the stages, some of them empty. */
+static Stage *group_kernels(const Schedule *schedule, Slot *slots, int stage_count) {
     Arena *arena = schedule->arena;
-    LIST(Stage) uncut = {0};
-    int *numbers = NEW(arena, int, schedule->kernels.count); /* of each job in its stage, from 1 */
+    Stage *stages = NEW(arena, Stage, stage_count);
+    Job **jobs = NEW(arena, Job *, schedule->kernels.count);
     EACH (kernel, schedule->kernels) {
-        int stage = slots[(*kernel)->id].stage, *number = &numbers[job_of(slots, (*kernel)->id)];
-        while (uncut.count <= stage + 1) PUSH(arena, uncut, (Stage){0});
         if ((*kernel)->kind == KERNEL_EXCHANGE) {
-            uncut.items[stage + 1].exchange = *kernel; /* the stage of its first readers */
+            stages[slots[(*kernel)->id].stage + 1].exchange = *kernel; /* the stage of its first readers */
             continue;
         }
-        if (!*number) *number = PUSH(arena, uncut.items[stage].jobs, (Job){0}) + 1;
-        PUSH(arena, uncut.items[stage].jobs.items[*number - 1].kernels, *kernel);
+        Job **job = &jobs[job_of(slots, (*kernel)->id)];
+        if (!*job) *job = NEW(arena, Job, 1);
+        PUSH(arena, (*job)->kernels, *kernel);
     }
-    EACH (next, uncut) {
-        if (!next->jobs.count && !next->exchange) continue;
-        Stage stage = cut_stage(arena, costs, next);
+    for (int k = 0; k < schedule->kernels.count; k++)
+        if (jobs[k]) PUSH(arena, stages[slots[k].stage].jobs, *jobs[k]);
+    return stages;
+}
+
+void gather_jobs(Schedule *schedule, const CostModel *costs, Slot *slots) {
+    Arena *arena = schedule->arena;
+    int count = 0;
+    for (int k = 0; k < schedule->kernels.count; k++) count = (int)max_of(count, slots[k].stage + 2);
+    const Stage *uncut = group_kernels(schedule, slots, count);
+    for (int s = 0; s < count; s++) {
+        if (!uncut[s].jobs.count && !uncut[s].exchange) continue;
+        Stage stage = cut_stage(arena, costs, &uncut[s]);
         Stage *last = schedule->stages.count ? &schedule->stages.items[schedule->stages.count - 1] : NULL;
         if (last && !stage.exchange && is_one_tile(last) && is_one_tile(&stage))
             append_kernels(arena, last->jobs.items, stage.jobs.items);

@@ -23,8 +23,22 @@ Term term_new(TermKind kind, DType dtype) {
     return (Term){.kind = kind, .dtype = dtype, .args = {NO_TERM, NO_TERM, NO_TERM}};
 }
 
-int kernel_add_term(Arena *arena, Kernel *kernel, Term term) {
+static unsigned axes_of(const Kernel *kernel, int term) { return term == NO_TERM ? 0 : kernel->terms.items[term].axes; }
+
+Term term_placed(const Kernel *kernel, Term term) {
+    const Access *load = term.kind == TERM_LOAD ? kernel->accesses.items[(int)term.number] : NULL;
+    unsigned axes = load ? axes_of(kernel, load->index) | axes_of(kernel, load->mask) : 0;
+    for (int k = 0; k < 3; k++) axes |= axes_of(kernel, term.args[k]);
+    for (int a = 0; a < kernel->loops.rank; a++)
+        if (load ? access_uses_axis(load, a) : term.kind == TERM_TOTAL ? a < kernel->rank : term.affine.scale[a])
+            axes |= 1U << a;
+    term.axes = (uint16_t)axes;
     term.after_reduction = kernel->summand != NO_TERM;
+    return term;
+}
+
+int kernel_add_term(Arena *arena, Kernel *kernel, Term term) {
+    term = term_placed(kernel, term);
     return PUSH(arena, kernel->terms, term);
 }
 

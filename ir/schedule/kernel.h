@@ -69,7 +69,8 @@ typedef struct {
     DType dtype;
     int args[3];
     Affine affine;
-    int after_reduction; /* it is evaluated once for each result, not for each summand */
+    uint16_t axes;            /* the set of loop axes that it depends on */
+    uint16_t after_reduction; /* it is evaluated once for each result, not for each summand */
 } Term;
 
 typedef enum {
@@ -102,6 +103,8 @@ struct Kernel {
 Kernel *kernel_new(Arena *arena, KernelKind kind, const Shape *loops, int rank);
 /* A term of this kind with no operands yet. */
 Term term_new(TermKind kind, DType dtype);
+/* Fills in what follows from a term's place at the end of the kernel. */
+Term term_placed(const Kernel *kernel, Term term);
 int kernel_add_term(Arena *arena, Kernel *kernel, Term term);
 /* An unmasked load, until the caller says more. `at` is copied. */
 Access *kernel_add_access(Arena *arena, Kernel *kernel, Tensor *tensor, const Affine *at);

@@ -8,21 +8,20 @@ typedef struct {
 
 typedef struct {
     Schedule *schedule;
-    LIST(Links) links;
+    Links *links; /* of each kernel, with room for a copy for each assignment */
     KernelList pending;
 } Orderer;
 
 static void link_kernel(Orderer *o, const Access *access) {
-    EACH (earlier, access->after)
-        PUSH(o->schedule->arena, o->links.items[(*earlier)->kernel->id].dependents, access->kernel);
+    EACH (earlier, access->after) PUSH(o->schedule->arena, o->links[(*earlier)->kernel->id].dependents, access->kernel);
 }
 
 static void mark_followers(Orderer *o, const Access *store) {
     PUSH(o->schedule->arena, o->pending, store->kernel);
     while (o->pending.count) {
         const Kernel *kernel = o->pending.items[--o->pending.count];
-        EACH (dependent, o->links.items[kernel->id].dependents) {
-            Links *links = &o->links.items[(*dependent)->id];
+        EACH (dependent, o->links[kernel->id].dependents) {
+            Links *links = &o->links[(*dependent)->id];
             if (links->reached_from != store) PUSH(o->schedule->arena, o->pending, *dependent);
             links->reached_from = store;
         }
@@ -33,7 +32,7 @@ static bool can_store_in_place(Orderer *o, const Access *store, AccessList loads
     mark_followers(o, store);
     EACH (load, loads) {
         const Kernel *reader = (*load)->kernel;
-        if (reader == store->kernel ? !same_elements(*load, store) : o->links.items[reader->id].reached_from == store)
+        if (reader == store->kernel ? !same_elements(*load, store) : o->links[reader->id].reached_from == store)
             return false;
     }
     return true;
@@ -52,7 +51,6 @@ static Access *store_later(Orderer *o, Access *store) {
     copy->origins = store->kernel->origins;
     copy->vector_axis = store->kernel->vector_axis < loops.rank ? store->kernel->vector_axis : loops.rank - 1;
     copy->id = PUSH(arena, o->schedule->kernels, copy);
-    PUSH(arena, o->links, (Links){0});
 
     Access *load = kernel_add_access(arena, copy, store->tensor, store->at);
     PUSH(arena, load->after, store);
@@ -118,17 +116,16 @@ static void hasten_reductions(Schedule *schedule) {
 
 void schedule_order_assignments(Schedule *schedule) {
     Arena *arena = schedule->arena;
-    Orderer o = {.schedule = schedule};
+    Orderer o = {.schedule = schedule,
+                 .links = NEW(arena, Links, schedule->kernels.count + schedule->graph->assignments.count)};
     AccessList *loads = NEW(arena, AccessList, schedule->tensors.count), stores = {0};
-    for (int k = 0; k < schedule->kernels.count; k++) schedule->kernels.items[k]->id = PUSH(arena, o.links, (Links){0});
-    EACH (kernel, schedule->kernels) {
+    EACH (kernel, schedule->kernels)
         EACH (access, (*kernel)->accesses) {
             link_kernel(&o, *access);
             if ((*access)->tensor->storage != STORAGE_VARIABLE) continue;
             AccessList *list = access_stores(*access) ? &stores : &loads[(*access)->tensor->id];
             PUSH(arena, *list, *access);
         }
-    }
     EACH (assignment, stores) {
         AccessList readers = loads[(*assignment)->tensor->id];
         Access *store = can_store_in_place(&o, *assignment, readers) ? *assignment : store_later(&o, *assignment);

@@ -33,7 +33,8 @@ static bool can_cut(const Kernel *kernel, int axis) {
 /* Whether the access's kernel, cut along `axis`, could take this prelude into its job, cut along `*prelude_axis`. */
 static bool can_adopt(const Former *f, const Access *access, int axis, const Access *earlier, int *prelude_axis) {
     const Kernel *prelude = earlier->kernel;
-    if (f->usages[prelude->id].readers > 1 || f->slots[prelude->id].stage != UNPLACED || !access_stores(earlier))
+    if (f->usages[prelude->id].readers > 1 || f->slots[prelude->id].stage != UNPLACED || !access_stores(earlier) ||
+        access->after.count > 1)
         return false;
     for (*prelude_axis = NO_AXIS; *prelude_axis < prelude->rank; ++*prelude_axis) {
         bool fits = true;
@@ -56,9 +57,8 @@ static double share_of_taking_back(const Access *load, int axis) {
     if (load->tensor->storage != STORAGE_VARIABLE || axis == NO_AXIS || access_uses_axis(load, axis) ||
         load->index != NO_TERM)
         return 0;
-    EACH (access, load->tensor->accesses)
-        if (access_stores(*access)) return 1.0 / (double)max_of(load->tensor->accesses.count - 2, 1);
-    return 0;
+    const AccessList *uses = &load->tensor->accesses;
+    return access_stores(uses->items[uses->count - 1]) ? 1.0 / (double)max_of(uses->count - 2, 1) : 0;
 }
 
 /* A prelude's result moves once, however many kernels read it. */

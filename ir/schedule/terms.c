@@ -8,7 +8,7 @@ bool same_elements(const Access *a, const Access *b) {
 }
 
 int intern_term(Arena *arena, Kernel *kernel, Term term) {
-    term.after_reduction = kernel->summand != NO_TERM;
+    term = term_placed(kernel, term);
     for (int t = 0; t < kernel->terms.count; t++) {
         const Term *known = &kernel->terms.items[t];
         /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): -0 and NaN must compare by their bits. */
