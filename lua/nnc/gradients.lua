@@ -37,14 +37,30 @@ local function sparse_gradient(weight, lookups, by_rows)
   return dense
 end
 
---- Gives false where `output` does not depend on a tensor.
-local function differentiate(output, tensors, upstream)
-  local trace, by, first_lookup = tensor.tracing(), shapes.copy(tensors), {}
+--- The gradients by the values that each tensor has had in this entry, summed, so that a loss made before an update
+--- still reaches the old weights. After them come those by the tensors in `more`.
+local function by_all_values(output, tensors, more, upstream)
+  local trace, by, owners = tensor.tracing(), shapes.join(tensors, more), {}
+  local count = #by
   for k, x in ipairs(tensors) do
-    first_lookup[k] = #by + 1
-    for _, lookup in ipairs(trace.lookups[x] or {}) do by[#by + 1] = lookup.rows end
+    for _, value in ipairs(trace.earlier[x] or {}) do by[#by + 1], owners[#owners + 1] = value, k end
   end
   local found = tensor.differentiate(output, by, upstream)
+  for n, k in ipairs(owners) do
+    local part = found[count + n]
+    if part then found[k] = found[k] and found[k] + part or part end
+  end
+  return found
+end
+
+--- Gives false where `output` does not depend on a tensor.
+local function differentiate(output, tensors, upstream)
+  local trace, rows, first_lookup = tensor.tracing(), {}, {}
+  for k, x in ipairs(tensors) do
+    first_lookup[k] = #tensors + #rows + 1
+    for _, lookup in ipairs(trace.lookups[x] or {}) do rows[#rows + 1] = lookup.rows end
+  end
+  local found = by_all_values(output, tensors, rows, upstream)
   for k, x in ipairs(tensors) do
     if trace.lookups[x] then
       if found[k] then check.fail("the sparse table '%s' also has a dense use", trace.inventory:name_of(x)) end

@@ -13,7 +13,7 @@ function Trace.open(program, entry, rows)
   if tensor.trace then check.fail("a program cannot be opened inside a traced function") end
   tensor.trace = setmetatable({
     inventory = program.inventory, guard = program.guard, entry = entry, rows = rows, training = entry.training,
-    values = {}, assignments = {}, replayed = {}, rules = {}, checks = {}, inputs = {},
+    values = {}, earlier = {}, assignments = {}, replayed = {}, rules = {}, checks = {}, inputs = {},
     added_losses = {}, lookups = {}, unchecked = {},
     resumed_seed = math.random(0),
   }, Trace)
@@ -43,6 +43,8 @@ function Trace:assign(x, value, rows)
   end
   local alone = rows and not self.assignments[x]
   self.assignments[x] = alone and { value = value, rows = rows } or { value = tensor.resolve(whole) }
+  self.earlier[x] = self.earlier[x] or {}
+  table.insert(self.earlier[x], self.values[x])
   self.values[x] = whole:detach()
 end
 

@@ -54,6 +54,18 @@ t.test("gradients are of the old weights, and a changed rate takes effect", func
   t.same({ instance:read "a", instance:read "b" }, { -1.5, 1.5 })
 end)
 
+t.test("a loss made before an update still reaches the weights that it used", function()
+  local net, sgd = nn.Module { p = init.constant(nnc.param(1), 3) }, nnc.optim.sgd { lr = 1 }
+  local out = t.evaluate(function()
+    local first, second = 2 * net.p, net.p ^ 2
+    nnc.minimize(first, net, sgd)
+    local both = nnc.grad(second + 10 * net.p, { net.p })[1]
+    nnc.minimize(second, net, sgd)
+    return { both = both, moved = net.p }
+  end, net)
+  t.same({ out.both, out.moved }, { 16, -5 })
+end)
+
 t.test("tied weights take one update from the summed gradient, and stay tied when loaded", function()
   local shared = init.ones(nnc.param(1))
   local net, sgd = nn.Module { a = shared, b = shared }, nnc.optim.sgd { lr = 1, weight_decay = 0.5 }
