@@ -3,23 +3,47 @@
 
 #include <string.h>
 
-/* An output as a field of one row. Its graph at the last batch's size must agree on what a row is. */
-static bool describe_output(const Graph *graph, const Graph *last, int number, Field *field, Error *error) {
-    const Output *output = &graph->outputs.items[number];
+static Field row_of(const Output *output) {
     const Shape *shape = &output->value->shape;
-    *field =
-        (Field){.name = output->name, .dtype = output->value->dtype, .shape.rank = shape->rank ? shape->rank - 1 : 0};
-    memcpy(field->shape.dims, shape->dims + 1, field->shape.rank * sizeof *shape->dims);
-    Shape expected = shape_insert(&field->shape, 0, graph->rows),
-          expected_last = shape_insert(&field->shape, 0, last->rows);
-    if (shape_equal(shape, &expected) && number < last->outputs.count &&
-        shape_equal(&last->outputs.items[number].value->shape, &expected_last))
-        return true;
-    char text[SHAPE_TEXT];
-    return fail(error,
-                "predict needs one result for each row, but the output '%s' of '%s' is %s for %d rows; "
-                "`nnc run` can read any output",
-                output->name, graph->entry, shape_text(shape, text), graph->rows);
+    Field row = {.name = output->name, .dtype = output->value->dtype, .shape.rank = shape->rank ? shape->rank - 1 : 0};
+    memcpy(row.shape.dims, shape->dims + 1, row.shape.rank * sizeof *shape->dims);
+    return row;
+}
+
+static bool is_rows_of(const Graph *graph, int number, const Field *row) {
+    Shape expected = shape_insert(&row->shape, 0, graph->rows);
+    return number < graph->outputs.count && shape_equal(&graph->outputs.items[number].value->shape, &expected);
+}
+
+/* The graphs of the first batch and of the last must agree on what a row is. */
+static bool check_rows(const Graph *graph, const Graph *last, const Field *outputs, Error *error) {
+    for (int i = 0; i < graph->outputs.count; i++) {
+        char text[SHAPE_TEXT];
+        if (is_rows_of(graph, i, &outputs[i]) && is_rows_of(last, i, &outputs[i])) continue;
+        return fail(error,
+                    "predict needs one result for each row, but the output '%s' of '%s' is %s for %d rows; "
+                    "`nnc run` can read any output",
+                    outputs[i].name, graph->entry, shape_text(&graph->outputs.items[i].value->shape, text),
+                    graph->rows);
+    }
+    return true;
+}
+
+/* The first size that all the outputs share, or 0. */
+static int common_rows(const Graph *graph) {
+    int rows = graph->outputs.items[0].value->shape.dims[0];
+    EACH (output, graph->outputs)
+        if (output->value->shape.rank == 0 || output->value->shape.dims[0] != rows) return 0;
+    return rows;
+}
+
+/* An entry without inputs makes its own rows, as a generator does. Failing that, all its outputs are one row. */
+static const Dataset *made_rows(Task *task, const Graph *graph, Field *outputs) {
+    int rows = common_rows(graph);
+    for (int i = 0; !rows && i < graph->outputs.count; i++) outputs[i].shape = graph->outputs.items[i].value->shape;
+    Dataset *dataset = dataset_without_fields(rows ? rows : 1);
+    PUSH(&task->arena, task->datasets, dataset);
+    return dataset;
 }
 
 static bool describe_outputs(Task *task, const Rows *rows, PredictionsRequest *request, Error *error) {
@@ -28,19 +52,23 @@ static bool describe_outputs(Task *task, const Rows *rows, PredictionsRequest *r
     const Graph *last = instance_graph(task->instance, entry, rows_batch(rows, rows_batch_count(rows) - 1).count);
     if (!graph->outputs.count) return fail(error, "the entry '%s' has no outputs", entry);
     Field *outputs = NEW(&task->arena, Field, graph->outputs.count);
-    *request = (PredictionsRequest){task->options->out, outputs, graph->outputs.count, rows->dataset};
-    for (int i = 0; i < graph->outputs.count; i++)
-        if (!describe_output(graph, last, i, &outputs[i], error)) return false;
-    return true;
+    for (int i = 0; i < graph->outputs.count; i++) outputs[i] = row_of(&graph->outputs.items[i]);
+    const Dataset *dataset = rows->dataset ? rows->dataset : made_rows(task, graph, outputs);
+    *request = (PredictionsRequest){task->options->out, outputs, graph->outputs.count, dataset};
+    return !rows->dataset || check_rows(graph, last, outputs, error);
+}
+
+static int rows_predicted(const Rows *rows, const PredictionsRequest *request, int batch) {
+    return rows->dataset ? rows_batch(rows, batch).count : dataset_rows(request->dataset);
 }
 
 static bool write_predictions(Task *task, const Rows *rows, const PredictionsRequest *request, Predictions *predictions,
                               Error *error) {
     void **values = NEW(&task->arena, void *, request->output_count);
     for (int i = 0; i < request->output_count; i++)
-        values[i] = arena_alloc(&task->arena, field_bytes(&request->outputs[i], rows_batch(rows, 0).count));
+        values[i] = arena_alloc(&task->arena, field_bytes(&request->outputs[i], rows_predicted(rows, request, 0)));
     for (int index = 0; index < rows_batch_count(rows); index++) {
-        int size = rows_batch(rows, index).count;
+        int size = rows_predicted(rows, request, index);
         if (!rows_run(rows, task->instance, index, error)) return false;
         for (int i = 0; i < request->output_count; i++) {
             const Field *output = &request->outputs[i];
@@ -56,9 +84,8 @@ static bool predict(Task *task, Error *error) {
     const Options *options = task->options;
     const Entry *entry = find_entry(task->definition, options->entry ? options->entry : "predict", error);
     if (!entry) return false;
-    if (!entry->batch)
-        return fail(error, "predict runs over rows, but the entry '%s' has no inputs; `nnc run` can run it",
-                    entry->name);
+    if (!entry->batch && options->keep.count)
+        return fail(error, "the entry '%s' has no inputs, so there is no column for --keep", entry->name);
     Rows rows;
     if (options->weights) PUSH(&task->arena, task->inputs, options->weights);
     if (!rows_open_test(task, entry, &rows, error) || !task_check_output(task, options->out, error)) return false;
@@ -77,7 +104,7 @@ const Command predict_command = {
     .operand = "MODEL.lua",
     .summary = "Write a model's outputs for each row",
     .description = "Runs the entry `predict` over --data, or else over the script's test data, and writes its outputs "
-                   "in file order. The data needs no targets.",
+                   "in file order. The data needs no targets. An entry without inputs runs once.",
     .example = "nnc predict model.lua --weights model.weights.safetensors --data new.csv --keep id -o answers.csv",
     .flags = (const FlagId[]){FLAG_DATA, FLAG_OUT_PREDICTIONS, FLAG_KEEP, FLAG_ENTRY, FLAG_NONE},
     .opens_model = true,

@@ -21,6 +21,12 @@ Dataset *dataset_new(const DataRequest *request) {
     return dataset;
 }
 
+Dataset *dataset_without_fields(int rows) {
+    Dataset *dataset = dataset_new(&(DataRequest){0});
+    dataset->rows = rows;
+    return dataset;
+}
+
 void dataset_close(Dataset *dataset) {
     if (!dataset) return;
     for (int f = 0; f < dataset->request.field_count; f++) buffer_free(&dataset->fields[f].owned);

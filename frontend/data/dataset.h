@@ -25,6 +25,8 @@ typedef struct {
 /* Checks every value, so that gathering cannot fail. What `request` points to must outlive the data set.
  * Returns NULL on failure; otherwise there is at least one row. */
 Dataset *dataset_open(const DataRequest *request, Error *error);
+/* Rows with nothing in them, for the predictions of an entry that has no inputs. */
+Dataset *dataset_without_fields(int rows);
 void dataset_close(Dataset *dataset);
 
 int dataset_rows(const Dataset *dataset);

@@ -26,6 +26,20 @@ Test(apply, predict_keeps_columns_and_needs_no_targets) {
     fails("predict classifier.lua --data table.csv --entry eval", "one result for each row");
 }
 
+Test(apply, predict_runs_an_entry_without_inputs_once) {
+    put_text("made.lua", "local nnc = require 'nnc'\n"
+                         "local function pairs_of() return nnc.arange(6):reshape(3, 2) end\n"
+                         "return nnc.program { net = nnc.nn.Module {}, entries = {\n"
+                         "  rows = { run = function() return { a = pairs_of(), b = nnc.ones(3) } end },\n"
+                         "  mixed = { run = function() return { a = nnc.arange(2), b = pairs_of():sum() } end } } }\n");
+    cr_expect_str_eq(succeeds("predict made.lua --entry rows").out, "a.0,a.1,b\n0,1,1\n2,3,1\n4,5,1\n");
+    cr_expect_str_eq(succeeds("predict made.lua --entry mixed").out, "a.0,a.1,b\n0,1,15\n");
+    succeeds("predict made.lua --entry rows -o made.safetensors");
+    cr_expect_eq(stored("made.safetensors", "a", 5), 5);
+    fails("predict made.lua --entry rows --keep id", "no column for --keep");
+    fails("predict made.lua --entry rows --data table.csv", "--data has no use");
+}
+
 Test(apply, a_rejected_prediction_names_its_rows_and_writes_nothing) {
     put_text("bad.csv", "a\n1\n1\n1\n-1\n1\n");
     fails("predict offset.lua --data bad.csv --batch 2 -o out.csv", "rows 3 to 4");
