@@ -4,7 +4,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 enum { RELEASE_BYTES = 8 << 20, LISTED_CLASSES = 8 };
 
@@ -26,11 +25,6 @@ typedef struct {
     MarkUse point, comma;
     bool has_unmarked; /* some real number is written as a whole one */
 } CsvReader;
-
-static bool is_missing(Span cell) {
-    return cell.size == 0 || (cell.size == 2 && strncasecmp(cell.data, "NA", 2) == 0) ||
-           (cell.size == 3 && strncasecmp(cell.data, "NaN", 3) == 0);
-}
 
 static void note_mark(CsvReader *reader, const Number *number, Span cell) {
     MarkUse *use = number->mark == '.' ? &reader->point : &reader->comma;

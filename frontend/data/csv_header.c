@@ -14,6 +14,8 @@ typedef struct {
     bool tops_numbers; /* it is the last record of words above one with numbers, and as wide */
     bool is_split;
     RecordPlace place;
+    int filled;
+    bool has_twin; /* the line above has as many cells, so it may be the header, and this a row of bad values */
 } Candidate;
 
 static bool is_better(const Candidate *a, const Candidate *b) {
@@ -22,14 +24,16 @@ static bool is_better(const Candidate *a, const Candidate *b) {
     return a->tops_numbers && !b->tops_numbers;
 }
 
+/* A record with no word in it is data, so its NA and NaN stand for numbers. Beside a word, "Na" may be a name. */
 static int count_numbers(const Records *records) {
-    int count = 0;
+    int count = 0, gaps = 0;
     for (int i = 0; i < records->count; i++) {
         Span cell = records_cell(records, i);
         Number number;
         count += cell.size && parse_number(cell, &number) == cell.size;
+        gaps += cell.size && is_missing(cell);
     }
-    return count;
+    return count + gaps == records->filled ? records->filled : count;
 }
 
 /* Counts each name once, so that a row that repeats a word does not outvote the header. */
@@ -73,7 +77,12 @@ static void weigh_records(const DataRequest *request, Records *records, int widt
         if (is_better(&above, best)) *best = above;
         if (i > 0 && numbers >= width && numbers > 1 && above.tops_numbers) break;
 
-        above = (Candidate){count_known(&arena, records, &known, seen_on), false, records->filled > 1, records->place};
+        bool has_twin = above.filled == records->filled && above.place.line + 1 == records->place.line;
+        above = (Candidate){.known_names = count_known(&arena, records, &known, seen_on),
+                            .is_split = records->filled > 1,
+                            .place = records->place,
+                            .filled = records->filled,
+                            .has_twin = has_twin};
         above_count = numbers < records->filled && records->filled >= width ? records->count : 0;
         if (!best->place.at || is_better(&above, best)) *best = above;
         if (numbers == records->filled && numbers >= width && numbers > 1) break;
@@ -81,7 +90,7 @@ static void weigh_records(const DataRequest *request, Records *records, int widt
     arena_free(&arena);
 }
 
-static RecordPlace find_header(const Source *source, Span text) {
+static Candidate find_header(const Source *source, Span text) {
     const DataRequest *request = &source->dataset->request;
     int width = 1;
     for (int i = 0; i < source->fields.count; i++) {
@@ -98,9 +107,9 @@ static RecordPlace find_header(const Source *source, Span text) {
         weigh_records(request, &records, width, &best);
         records_close(&records);
     }
-    if (!best.place.at) return (RecordPlace){text.data, 1, ','};
+    if (!best.place.at) best.place = (RecordPlace){text.data, 1};
     if (!best.is_split) best.place.separator = ',';
-    return best.place;
+    return best;
 }
 
 static bool copy_names(Arena *arena, Records *records, CsvHeader *header, Error *error) {
@@ -117,8 +126,14 @@ static bool copy_names(Arena *arena, Records *records, CsvHeader *header, Error 
 
 bool csv_read_header(Arena *arena, const Source *source, Span text, CsvHeader *header, Error *error) {
     *header = (CsvHeader){0};
+    Candidate found = find_header(source, text);
+    if (found.has_twin && !found.known_names)
+        return fail(error,
+                    "line %" PRId64 ": the header is ambiguous: this line is either the header under a title, or a row "
+                    "with words for numbers; mend the row, remove the title, or list the columns in data.columns",
+                    found.place.line);
     Records records;
-    records_open(&records, find_header(source, text), text.data + text.size, true, error);
+    records_open(&records, found.place, text.data + text.size, true, error);
     bool ok = copy_names(arena, &records, header, error);
     int64_t line = records.place.line;
     records_close(&records);

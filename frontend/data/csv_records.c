@@ -4,17 +4,27 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
 
 enum { PARSER_BLOCK_BYTES = 1 << 16 };
 
-static bool is_blank(char c) { return c == ' ' || c == '\t'; }
+/* The length of the blank that starts or ends `size` bytes. A table pasted from a web page has no-break spaces. */
+static size_t leading_blank(const char *text, size_t size) {
+    if (size && (*text == ' ' || *text == '\t')) return 1;
+    return size >= 2 && text[0] == '\xc2' && text[1] == '\xa0' ? 2 : 0;
+}
+
+static size_t trailing_blank(const char *text, size_t size) {
+    if (size && leading_blank(text + size - 1, 1)) return 1;
+    return size >= 2 && leading_blank(text + size - 2, 2) == 2 ? 2 : 0;
+}
 
 static void add_cell(void *cell, size_t size, void *context) {
     Records *records = context;
     if (records->failed) return;
     const char *first = cell; /* libcsv trims only outside quotes */
-    for (; size && is_blank(*first); size--) first++;
-    while (size && is_blank(first[size - 1])) size--;
+    for (size_t blank; (blank = leading_blank(first, size)); size -= blank) first += blank;
+    for (size_t blank; (blank = trailing_blank(first, size));) size -= blank;
 
     char *text = buffer_extend(&records->text, size, records->error);
     uint32_t *end = buffer_extend(&records->ends, sizeof *end, records->error);
@@ -93,4 +103,9 @@ bool records_next(Records *records) {
             return fail(records->error, "line %" PRId64 ": %s", records->place.line, records->error->message);
     } while (records->filled == 0);
     return true;
+}
+
+bool is_missing(Span cell) {
+    return cell.size == 0 || (cell.size == 2 && strncasecmp(cell.data, "NA", 2) == 0) ||
+           (cell.size == 3 && strncasecmp(cell.data, "NaN", 3) == 0);
 }

@@ -41,4 +41,7 @@ static inline Span records_cell(const Records *records, int column) {
     return (Span){records->text.data + start, ends[column] - start};
 }
 
+/* Whether a cell is empty, NA or NaN. */
+bool is_missing(Span cell);
+
 #endif

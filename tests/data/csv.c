@@ -30,6 +30,7 @@ Test(csv, tables_as_people_save_them_give_the_clean_values) {
         {"tabs.CSV", "size\tmass\tlabel\n1,5\t-2\tcat\n0,1\t3e2\tL\u00f6we\n"},
         {"quotes.csv", "\"size\",\"mass\",\"label\"\n\"1,5\",\"-2\",\"cat\"\n\"0,1\",\" 3e2 \",\"L\u00f6we\"\n"},
         {"spaces.csv", " size , mass , label \n 1.5 , -2 , cat \n+.1,300.,\tL\u00f6we\n"},
+        {"pasted.csv", "size,\u00a0mass,label\n1.5\u00a0,\u00a0 -2,cat\n\u00a0,,\n0.1,3e2,L\u00f6we\u00a0\n"},
         {"case.csv", "SIZE,Mass,Label\n1.5,-2,CAT\n0.1,3E+2,LO\u0308WE\n"},
         {"empty_rows.csv", "\n,,\nsize,mass,label\n\n1.5,-2,cat\n , ,\n0.1,3e2,L\u00f6we\n\n\n"},
         {"title.csv", "Pets, by \"size\"\nExported 2024-01-02,,\n\nsize,mass,label\n1.5,-2,cat\n0.1,3e2,L\u00f6we\n"},
@@ -75,6 +76,15 @@ Test(csv, bad_tables_are_refused_with_the_place_and_the_cause) {
     for (int i = 0; i < COUNT(FILES); i++) expect_refusal(BY_POSITION, put_text("bad.csv", FILES[i][0]), FILES[i][1]);
     expect_refusal((DataRequest){.fields = TABLE, .field_count = 1}, put_text("bare.csv", "1,2\n3,4\n"),
                    "found only numbers; add a header line");
+}
+
+Test(csv, a_first_row_of_gaps_or_words_is_not_taken_for_the_header) {
+    DataRequest request = {.fields = TABLE, .field_count = 1};
+    expect_refusal(request, put_text("gaps.csv", "size,mass\nNA,NaN\n1,2\n"), "line 2, column 1 ('size')");
+    expect_refusal(request, put_text("words.csv", "size,mass\n1m,?\n1,2\n"), "line 2: the header is ambiguous");
+    request.options = (DataOptions){.missing = MISSING_NUMBER, .missing_number = 7};
+    EXPECT_VALUES(opened(request, "gaps.csv"), X, 7, 7, 1, 2);
+    EXPECT_VALUES(opened(request, put_text("salts.csv", "Salts\nNa,K\n1,2\n")), X, 1, 2);
 }
 
 Test(csv, lines_inside_quotes_are_counted) {
