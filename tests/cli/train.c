@@ -96,6 +96,21 @@ static void expect_skipped_step(const char *backend) {
 Test(train, a_rejected_step_is_explained_and_skipped) { expect_skipped_step("cpu"); }
 Test(train, a_rejected_step_is_explained_and_skipped_on_opencl) { expect_skipped_step("opencl"); }
 
+static int drains_in(int steps) {
+    const char *said = succeeds("train offset.lua --backend opencl --data long.csv --batch 1 --steps %d --log log", steps).err;
+    cr_expect_eq(json_array_size(logged("log", "step")), (size_t)steps);
+    return count_text(said, "the queue drained");
+}
+
+Test(train, the_host_does_not_wait_for_opencl_at_each_step) {
+    setenv("NNC_OPENCL_LIBRARY", NNC_BINARY_DIR "/tests/runtime/libfaulty_opencl.so", true);
+    setenv("FAULT", "telltale", true);
+    put_table("long.csv", 100);
+    int few = drains_in(2);
+    cr_expect_gt(few, 0);
+    cr_expect_eq(drains_in(90), few);
+}
+
 Test(train, ten_rejections_in_a_row_fail_and_leave_the_old_weights) {
     put_text("bad.csv", "a\n-1\n");
     put_text("weights", "old");

@@ -2,6 +2,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,8 +13,39 @@ static int is_fault(const char *name) {
     return fault && strcmp(fault, name) == 0;
 }
 
+static cl_event newest_mark;
+
+/* The host is waiting for all that it has queued, after which the device has nothing to do. */
+static void report_drain(void) {
+    if (is_fault("telltale")) fputs("the queue drained\n", stderr);
+}
+
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+cl_int clEnqueueMarkerWithWaitList(cl_command_queue queue, cl_uint count, const cl_event *before, cl_event *event) {
+    cl_int code = REAL(clEnqueueMarkerWithWaitList)(queue, count, before, event);
+    if (is_fault("telltale")) newest_mark = *event;
+    return code;
+}
+
+cl_int clWaitForEvents(cl_uint count, const cl_event *events) {
+    if (events[count - 1] == newest_mark) report_drain();
+    return REAL(clWaitForEvents)(count, events);
+}
+
+cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size, void *to,
+                           cl_uint count, const cl_event *before, cl_event *event) {
+    if (blocks) report_drain();
+    return REAL(clEnqueueReadBuffer)(queue, buffer, blocks, offset, size, to, count, before, event);
+}
+
+cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size,
+                            const void *from, cl_uint count, const cl_event *before, cl_event *event) {
+    if (blocks) report_drain();
+    return REAL(clEnqueueWriteBuffer)(queue, buffer, blocks, offset, size, from, count, before, event);
+}
+
 cl_int clFinish(cl_command_queue queue) {
+    report_drain();
     cl_int code = REAL(clFinish)(queue);
     if (is_fault("memory")) return CL_MEM_OBJECT_ALLOCATION_FAILURE;
     return is_fault("lost") ? CL_INVALID_COMMAND_QUEUE : code;
