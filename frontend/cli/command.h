@@ -30,6 +30,10 @@ int command_flags(const Command *command, FlagId ids[FLAG_COUNT]);
 
 typedef enum { PARSE_RUN, PARSE_HELP, PARSE_WRONG } Parsed;
 
+bool has_word(Words words, const char *wanted);
+/* The value of SETTING=VALUE. */
+bool parse_setting(const char *pair, float *value, Error *error);
+
 /* `argv[0]` is the command's name. */
 Parsed command_parse(const Command *command, int argc, char **argv, Arena *arena, Options *options, Error *error);
 

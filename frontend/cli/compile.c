@@ -32,12 +32,6 @@ static const char *default_name(Arena *arena, const char *path) {
     return is_usable_name(name) ? name : arena_format(arena, "model_%s", name);
 }
 
-static bool has_word(Words words, const char *wanted) {
-    EACH (word, words)
-        if (strcmp(*word, wanted) == 0) return true;
-    return false;
-}
-
 static bool for_cpu(const Options *options) { return !options->backends.count || has_word(options->backends, "cpu"); }
 
 /* --batch stands in for the program's batch, and leaves alone an entry that has its own. */
@@ -176,6 +170,8 @@ static bool write_files(Compilation *c, Error *error) {
 
 static bool compile(Task *task, Error *error) {
     const Options *options = task->options;
+    if (options->device != UNSET || options->threads != UNSET || options->seed != UNSET)
+        warn_user("--device, --threads and --seed do not change the output; an app gives its own to nnc_open");
     Compilation c = {task, .bundle.name = options->name ? options->name : default_name(&task->arena, options->file)};
     bool done = choose_targets(&c, error) && request_entries(task, error) && build_targets(&c, error);
     if (done && (options->weights || options->settings.count)) {
@@ -190,7 +186,6 @@ static bool compile(Task *task, Error *error) {
 
 static bool validate(const Options *options, Error *error) {
     if (!options->out) return fail(error, "compile needs a folder to write to: add -o DIR");
-    if (options->partial && !options->weights) return fail(error, "--partial needs --weights");
     if (options->name && !is_usable_name(options->name))
         return fail(error, "--name: expected a C identifier of up to %d characters that is not nnc's own, found '%s'",
                     MAX_NAME_LENGTH, options->name);
@@ -205,11 +200,13 @@ const Command compile_command = {
     .summary = "Write a model's kernels, to build into an app",
     .description = "Writes NAME.h, NAME.c and NAME_kernels.o, and NAME.cl for OpenCL. An app builds them in and links "
                    "libnncrt; it needs neither Lua nor LLVM. They hold every entry at its own batch, and predict at "
-                   "one row too. With --weights and --set, the model starts from those values.",
+                   "one row too. With --weights and --set, the model starts from those values. The app "
+                   "chooses the device, the threads and the seed, so their flags have no effect.",
     .example = "nnc compile model.lua -o out --name digits",
-    .flags = (const FlagId[]){FLAG_OUT_FOLDER, FLAG_NAME, FLAG_BACKENDS, FLAG_TARGET, FLAG_CPU, FLAG_BATCHES,
-                              FLAG_ENTRIES, FLAG_WEIGHTS, FLAG_PARTIAL, FLAG_SET, FLAG_DEFINE, FLAG_SHARED,
-                              FLAG_RUNTIME, FLAG_PROCESSES, FLAG_NO_CACHE, FLAG_NONE},
+    .flags =
+        (const FlagId[]){FLAG_OUT_FOLDER, FLAG_NAME, FLAG_BACKENDS, FLAG_TARGET, FLAG_CPU, FLAG_BATCHES, FLAG_ENTRIES,
+                         FLAG_WEIGHTS, FLAG_PARTIAL, FLAG_SET, FLAG_DEFINE, FLAG_SHARED, FLAG_RUNTIME, FLAG_PROCESSES,
+                         FLAG_DEVICE, FLAG_THREADS, FLAG_SEED, FLAG_NO_CACHE, FLAG_NONE},
     .validate = validate,
     .run_task = compile,
 };

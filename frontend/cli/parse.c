@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -129,9 +130,28 @@ static bool take_flag(const Parser *parser, int code, const char *word, Arena *a
     return store(arena, flag, optarg, options, error);
 }
 
+bool has_word(Words words, const char *wanted) {
+    EACH (word, words)
+        if (strcmp(*word, wanted) == 0) return true;
+    return false;
+}
+
+bool parse_setting(const char *pair, float *value, Error *error) {
+    const char *text = strchr(pair, '=') + 1;
+    char *end;
+    *value = strtof(text, &end);
+    if (end != text && !*end && isfinite(*value)) return true;
+    return fail(error, "--set %.*s: expected a finite number such as 0.01, found '%s'", (int)(text - 1 - pair), pair,
+                text);
+}
+
 static bool validate_shared(const Options *options, Error *error) {
+    float value;
+    EACH (pair, options->settings)
+        if (!parse_setting(*pair, &value, error)) return false;
     if (options->partial && !options->weights) return fail(error, "--partial needs --weights FILE");
-    if (options->device > 0 && !(options->backend && strcmp(options->backend, "opencl") == 0))
+    bool on_opencl = options->backend && strcmp(options->backend, "opencl") == 0;
+    if (options->device > 0 && !on_opencl && !has_word(options->backends, "opencl"))
         return fail(error, "--device picks an OpenCL device, so it needs --backend opencl");
     return true;
 }

@@ -7,7 +7,6 @@
 #include "ir/support/integers.h"
 #include "runtime/file.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -89,12 +88,9 @@ static bool check_setting(const Task *task, const char *name, Error *error) {
 
 bool task_apply_settings(Task *task, Error *error) {
     EACH (setting, task->options->settings) {
-        char *text = arena_format(&task->arena, "%s", *setting), *end;
-        const char *name = strsep(&text, "=");
-        if (!check_setting(task, name, error)) return false;
-        float value = strtof(text, &end);
-        if (end == text || *end || !isfinite(value))
-            return fail(error, "--set %s: expected a finite number such as 0.01, found '%s'", name, text);
+        const char *name = arena_format(&task->arena, "%.*s", (int)strcspn(*setting, "="), *setting);
+        float value;
+        if (!check_setting(task, name, error) || !parse_setting(*setting, &value, error)) return false;
         if (!instance_ok(task->instance, nnc_write(task->instance->model, name, &value, sizeof value), error))
             return false;
     }

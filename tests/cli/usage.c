@@ -39,11 +39,16 @@ Test(usage, wrong_values_and_combinations_are_wrong_usage) {
     is_wrong_usage("train classifier.lua --holdout 20", "between 0 and 1");
     is_wrong_usage("train classifier.lua --out --best", "--out needs a value");
     is_wrong_usage("train classifier.lua --epochs 1 --steps 1", "not both");
+    is_wrong_usage("train classifier.lua --set lr=0,1", "--set lr: expected a finite number");
     is_wrong_usage("train classifier.lua --resume", "needs --checkpoint");
     is_wrong_usage("train classifier.lua --out a --checkpoint a", "name one file");
     is_wrong_usage("train classifier.lua --plot curves.png", "SVG");
     is_wrong_usage("eval classifier.lua --device 1", "needs --backend opencl");
     is_wrong_usage("inspect classifier.lua --show asm --backend opencl", "--show opencl");
+}
+
+Test(usage, compile_takes_the_shared_flags_and_says_which_are_the_apps) {
+    expect_text(succeeds("compile walk.lua -o out --backend opencl --device 1 --threads 1 --seed 3").err, "nnc_open");
 }
 
 Test(usage, bash_completes_commands_flags_and_values) {
