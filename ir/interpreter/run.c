@@ -73,7 +73,7 @@ void interpreter_run(const Interpreter *interpreter, void *const *variables, dou
         int64_t count = shape_elements(&node->shape);
         if (node->op == OP_READ) values_load(values, variables[node->variable], node->dtype, count);
         else evaluate_node(interpreter, workspace, node, values);
-        if (node->dtype == DTYPE_F32) confine_to_f32(values, count, interpreter->rounds);
+        if (node->dtype == DTYPE_F32 && node->op != OP_READ) confine_to_f32(values, count, interpreter->rounds);
         if (interpreter->observe) interpreter->observe(interpreter->context, node, values);
     }
 }
