@@ -38,13 +38,12 @@ static Schedule *schedule_graph(const Builder *b, const Graph *graph) {
 }
 
 /* `init` comes last, since it should have no say in the layouts. */
-static bool schedule_graphs(Builder *b, const Program *program, Error *error) {
+static void schedule_graphs(Builder *b, const Program *program) {
     int count = program->graphs.count;
     Graph **graphs = NEW(b->arena, Graph *, count);
     for (int g = 0; g < count; g++) {
         const Graph *traced = program->graphs.items[g];
-        graphs[g] = program->processes > 1 && traced->rows ? graph_distribute(traced, error) : graph_optimize(traced);
-        if (!graphs[g]) return false;
+        graphs[g] = program->processes > 1 && traced->rows ? graph_distribute(traced) : graph_optimize(traced);
         PUSH(b->arena, b->build->schedules, NULL);
     }
     b->layouts = NEW(b->arena, Layout, program->variables.count);
@@ -52,7 +51,6 @@ static bool schedule_graphs(Builder *b, const Program *program, Error *error) {
         for (int g = 0; g < count; g++)
             if ((strcmp(graphs[g]->entry, "init") == 0) == late)
                 b->build->schedules.items[g] = schedule_graph(b, graphs[g]);
-    return true;
 }
 
 static uint64_t reserve(Builder *b, uint64_t bytes) {
@@ -215,7 +213,7 @@ Build *build_for_target(Program *program, const char *name, const Target *target
     Builder b = {.arena = program->arena, .build = NEW(program->arena, Build, 1)};
     b.scheduler = target->kind == NNC_PLAN_OPENCL_GPU ? &gpu_scheduler : &cpu_scheduler;
     b.build->target = *target;
-    if (!schedule_graphs(&b, program, error)) return NULL;
+    schedule_graphs(&b, program);
     describe_program(program, name, &b.build->program);
     lay_out_arena(&b, program);
     EACH (schedule, b.build->schedules) add_entry(&b, *schedule);

@@ -26,7 +26,7 @@ Graph *graph_optimize(const Graph *graph);
 
 /* The same for a program of several processes: what each of them runs, on its own rows of the batch. The counter
    "run.process" tells them apart. Outputs and assignments are whole, and the same on all. */
-Graph *graph_distribute(const Graph *graph, Error *error);
+Graph *graph_distribute(const Graph *graph);
 /* An equivalent graph whose all-reduces are numbered by exchange, with those of one exchange side by side. */
 Graph *graph_group_exchanges(const Graph *graph);
 

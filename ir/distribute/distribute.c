@@ -18,7 +18,7 @@ typedef struct {
 static Node *whole(Distributor *d, const Node *node);
 static Node *share(Distributor *d, const Node *node, Rows rows, int depth);
 
-/* Bytes are widened where they enter, since no operation narrows them again after they have travelled. */
+/* Bytes cannot be summed, so they are widened where they enter. */
 static Node *rebuild(Distributor *d, const Node *model, Node *const *args) {
     if (model->op == OP_CAST) return graph_cast(d->graph, args[0], model->dtype);
     Node *node = graph_copy(d->graph, model, args);
@@ -128,6 +128,15 @@ static void distribute_node(Distributor *d, const Node *node) {
     else d->own[node->id] = node->op == OP_READ ? read_own_rows(d, node) : divide(d, node, division->rows, 0);
 }
 
+/* No cast gives bytes, so they are looked up. */
+static Node *narrow_to_bytes(Graph *graph, Node *x) {
+    uint8_t bytes[UINT8_MAX + 1];
+    for (int b = 0; b <= UINT8_MAX; b++) bytes[b] = (uint8_t)b;
+    Node *table = graph_literal(graph, DTYPE_U8, &(Shape){1, {sizeof bytes}}, bytes);
+    Node *flat = graph_reshape(graph, x, &(Shape){1, {(int)shape_elements(&x->shape)}});
+    return graph_reshape(graph, graph_gather(graph, table, flat, 0), &x->shape);
+}
+
 static Graph *distribute(const Graph *graph, Arena *arena) {
     Arena scratch = {0};
     Distributor d = {rewrite_begin(graph, arena, &scratch), NULL, divide_graph(&scratch, graph),
@@ -141,17 +150,14 @@ static Graph *distribute(const Graph *graph, Arena *arena) {
     }
     if (graph->accepted) whole(&d, graph->accepted);
     rewrite_end(&d.rewrite);
+    EACH (output, d.graph->outputs)
+        if (graph->outputs.items[output - d.graph->outputs.items].value->dtype == DTYPE_U8)
+            output->value = narrow_to_bytes(d.graph, output->value);
     arena_free(&scratch);
     return d.graph;
 }
 
-Graph *graph_distribute(const Graph *graph, Error *error) {
-    EACH (output, graph->outputs) {
-        if (output->value->dtype != DTYPE_U8) continue;
-        fail(error, "the output '%s' of '%s' is u8, which processes cannot exchange; convert it with :int()",
-             output->name, graph->entry);
-        return NULL;
-    }
+Graph *graph_distribute(const Graph *graph) {
     const Graph *guarded = graph_simplify(graph_guard(graph_simplify(graph)));
     return graph_group_exchanges(graph_simplify(distribute(guarded, graph->arena)));
 }
