@@ -15,22 +15,30 @@ static nnc_status no_such_entry(nnc_model *model, const char *name) {
     return NNC_INVALID;
 }
 
+static bool takes_rows(const nnc_plan_entry *entry, int rows) {
+    return rows == (int)entry->rows || (entry->takes_fewer_rows && rows > 0 && rows < (int)entry->rows);
+}
+
+/* Whether a larger size of the same entry takes these rows too. */
+static bool is_covered(const nnc_plan *plan, const nnc_plan_entry *entry) {
+    for (const nnc_plan_entry *other = plan->entries; other < plan->entries + plan->entry_count; other++)
+        if (other->rows > entry->rows && takes_rows(other, (int)entry->rows) && strcmp(other->name, entry->name) == 0)
+            return true;
+    return false;
+}
+
 static nnc_status no_such_size(nnc_model *model, const char *name, int rows) {
     const nnc_plan *plan = model->device->plan;
     nnc_refuse(model->error, "the entry '%s' cannot run on %d row%s", name, rows, rows == 1 ? "" : "s");
     const char *separator = ": it takes ";
     for (const nnc_plan_entry *entry = plan->entries; entry < plan->entries + plan->entry_count; entry++) {
-        if (strcmp(entry->name, name) != 0) continue;
+        if (strcmp(entry->name, name) != 0 || is_covered(plan, entry)) continue;
         nnc_refuse(model->error, "%s%s%s%u%s", model->error, separator,
                    entry->takes_fewer_rows && entry->rows > 1 ? "1 to " : "", entry->rows,
                    entry->rows ? "" : ", as it has no inputs");
         separator = " or ";
     }
     return NNC_INVALID;
-}
-
-static bool takes_rows(const nnc_plan_entry *entry, int rows) {
-    return rows == (int)entry->rows || (entry->takes_fewer_rows && rows > 0 && rows < (int)entry->rows);
 }
 
 const nnc_plan_entry *nnc_find_entry(nnc_model *model, const char *name, int rows) {
