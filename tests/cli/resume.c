@@ -78,6 +78,13 @@ Test(resume, best_keeps_the_least_test_loss_and_patience_stops) {
     fails("train offset.lua --best", "give --holdout or --test");
 }
 
+Test(resume, best_with_only_a_checkpoint_names_the_file_and_the_epoch_that_it_holds) {
+    const char *said =
+        succeeds("train offset.lua --test table.csv --best --set lr=0.001 --steps 10 --checkpoint saved").err;
+    expect_text(said, "epoch 1 had the least");
+    expect_text(said, "its weights are in saved.best");
+}
+
 Test(resume, the_best_weights_and_the_patience_outlast_a_stop) {
     put_far_and_near();
     succeeds(OVERFIT "--epochs 4 --checkpoint saved");

@@ -105,7 +105,9 @@ bool train_close_partial_epoch(Training *training, Error *error) {
     if (training->batches ? training->at.batch == 0 : training->at.step == 0) return true;
     if (!test(training, error)) return false;
     report_line(training, training->test.entry != NULL);
-    return !test_improved(training) || keep_as_best(training, training->at.epoch + 1, error);
+    /* The file beside a checkpoint takes whole epochs only, so that a resumed run ends as an unbroken one does. */
+    bool writes_weights = training->options->out || !training->options->checkpoint;
+    return !writes_weights || !test_improved(training) || keep_as_best(training, training->at.epoch + 1, error);
 }
 
 bool train_out_of_patience(const Training *training) {

@@ -135,6 +135,7 @@ static bool save_weights(Training *training, Error *error) {
     const char *path = weights_path(training->task);
     if (training->best.count)
         fprintf(stderr, "epoch %d had the least test loss, %#.4g\n", training->at.best_epoch, training->at.best_loss);
+    if (training->best.count && !path) fprintf(stderr, "its weights are in %s.best\n", training->options->checkpoint);
     if (!path || !team_leads(training->options->team)) return true;
     if (!snapshot_restore(&training->best, instance, error) ||
         !instance_ok(instance, nnc_save_weights(instance->model, path), error))
