@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MAX_NAME_LENGTH = 200, SMALL_GROUP = 64, NOT_GIVEN = 0xff };
 
@@ -158,9 +159,18 @@ static Toolchain choose_toolchain(Compilation *c) {
     return (Toolchain){named && named[0] ? named : usual, !is_foreign};
 }
 
+/* An app finds NAME.h through -I, which the C compiler searches before its own folders. */
+static void warn_if_hiding_a_header(Compilation *c) {
+    const char *header = arena_format(&c->task->arena, "/usr/include/%s.h", c->bundle.name);
+    if (access(header, F_OK) == 0)
+        warn_user("%s.h will hide %s from a program that is built with -I%s; --name gives it another name",
+                  c->bundle.name, header, c->task->options->out);
+}
+
 static bool write_files(Compilation *c, Error *error) {
     const Options *options = c->task->options;
     Arena *arena = &c->task->arena;
+    warn_if_hiding_a_header(c);
     if (!export_bundle(arena, &c->bundle, options->out, error)) return false;
     if ((options->shared || options->runtime) && !export_runtime_headers(arena, options->out, error)) return false;
     if (options->runtime && !export_runtime(arena, arena_format(arena, "%s/runtime", options->out), error))

@@ -2,9 +2,12 @@
 #include "frontend/spelling.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { EXIT_USAGE = 2 };
 
@@ -76,7 +79,16 @@ static bool flush_results(Error *error) {
     return !ferror(stdout) || fail(error, "some results could not be written to standard output");
 }
 
+/* A file that nnc opens would otherwise take a closed stream's place, and get what is printed. Writes still fail. */
+static void reserve_standard_streams(void) {
+    int descriptor = 0;
+    while (descriptor >= 0 && descriptor <= STDERR_FILENO) descriptor = open("/dev/null", O_RDONLY);
+    if (descriptor >= 0) close(descriptor);
+}
+
 int main(int argc, char **argv) {
+    reserve_standard_streams();
+    signal(SIGXFSZ, SIG_IGN); /* a write past `ulimit -f` then fails, as on a full disk */
     if (argc < 2) {
         print_overview(commands, stderr);
         return EXIT_USAGE;

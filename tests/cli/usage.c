@@ -51,6 +51,11 @@ Test(usage, compile_takes_the_shared_flags_and_says_which_are_the_apps) {
     expect_text(succeeds("compile walk.lua -o out --backend opencl --device 1 --threads 1 --seed 3").err, "nnc_open");
 }
 
+Test(usage, compile_warns_of_a_name_that_hides_a_system_header) {
+    expect_text(succeeds("compile walk.lua -o out --backend opencl --name time").err, "will hide /usr/include/time.h");
+    cr_expect_str_empty(succeeds("compile walk.lua -o out --backend opencl").err);
+}
+
 Test(usage, bash_completes_commands_flags_and_values) {
     put_text("completion", succeeds("--bash-completion").out);
     put_text("try", ". ./completion\n"
@@ -63,3 +68,17 @@ Test(usage, bash_completes_commands_flags_and_values) {
 }
 
 Test(usage, a_full_standard_output_is_a_failure) { fails("inspect offset.lua >/dev/full", "standard output"); }
+
+Test(usage, a_closed_standard_output_does_not_spill_into_the_log) {
+    fails("train offset.lua --log log >&-", "standard output");
+    cr_expect_eq(count_text(contents_of("log").data, "\nepoch"), 0);
+    cr_expect_eq(json_array_size(logged("log", "epoch")), 1);
+}
+
+Test(usage, a_limit_on_file_size_is_a_failure_that_keeps_the_old_file) {
+    succeeds("train classifier.lua --epochs 1 --checkpoint saved");
+    cr_assert_eq(system("cp saved before"), 0);
+    setenv("NNC_TEST_LAUNCHER", "prlimit --fsize=1000", true);
+    fails("train classifier.lua --epochs 2 --checkpoint saved", "cannot write");
+    cr_expect(same_contents("saved", "before"));
+}
