@@ -41,6 +41,8 @@ static Teams form_teams(const Tile *tile) {
     const Access *operand = largest_operand(tile);
     Teams t = {.results = span_of(tile, kept_axes(tile->kernel), operand),
                .summands = span_of(tile, reduced_axes(tile->kernel), operand),
+               .members = 1,
+               .teams = tile->target->group_size,
                .work = {INFINITY, 0}};
     t.side_by_side = t.summands.step < t.results.step;
     Work summand = terms_work(tile, false), epilogue = terms_work(tile, true);

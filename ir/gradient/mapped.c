@@ -152,6 +152,7 @@ static void add_loop(Nest *nest, int axis, int length) {
 }
 
 static void add_digit_loops(Nest *nest, const Digit *digit) {
+    assert(digit);
     if (digit->radix) {
         add_digit_loops(nest, digit->high);
         add_digit_loops(nest, digit->low);
