@@ -26,9 +26,8 @@ static bool writes_whole_lines(const Kernel *kernel, const Addressing *addressin
 void choose_streamed_stores(Nest *n) {
     const Kernel *kernel = n->kernel;
     if (!n->target->triple || kernel->kind == KERNEL_SCATTER || kernel->vector_axis == NO_AXIS ||
-        kernel->vector_axis >= kernel->rank ||
-
-        kernel_results(kernel) < FEWEST_STREAMED || kernel_results(kernel) > MOST_STREAMED)
+        kernel->vector_axis >= kernel->rank || kernel_results(kernel) < FEWEST_STREAMED ||
+        kernel_results(kernel) > MOST_STREAMED)
         return;
     for (int i = 0; i < kernel->accesses.count; i++) {
         const Access *access = kernel->accesses.items[i];
@@ -48,7 +47,6 @@ static bool is_worth_prefetching(const Nest *n, int number) {
     const Access *access = kernel->accesses.items[number];
     const Tensor *tensor = access->tensor;
     if (!access_follows_reduction(access) || n->e.streamed[number] || access->mask != NO_TERM ||
-
         !access_uses_axis(access, kernel->row_axis) ||
         access_walk(access, kernel->vector_axis, n->target) != WALK_CONTIGUOUS)
         return false;

@@ -1,13 +1,5 @@
 /* Gives each stored node a kernel, with the nodes that are not stored written out as its terms. */
-#include "ir/schedule/fusion.h"
-
-typedef struct {
-    Schedule *schedule;
-    Arena *arena;
-    const Placements *placements;
-    AccessList *stores; /* that fill each stored node's home */
-    Kernel *kernel;     /* under construction */
-} Maker;
+#include "ir/schedule/maker.h"
 
 /* Starts a kernel over the axes of `loops` that are longer than 1, and returns the map from its axes to those. */
 static Map begin_kernel(Maker *m, KernelKind kind, const Shape *loops, int rank) {
@@ -25,136 +17,11 @@ static Map begin_kernel(Maker *m, KernelKind kind, const Shape *loops, int rank)
     return map;
 }
 
-static int constant(Maker *m, DType dtype, double number) {
-    Term term = term_new(TERM_CONSTANT, dtype);
-    term.number = number;
-    return intern_term(m->arena, m->kernel, term);
-}
-
-static int position(Maker *m, const Affine *affine) {
-    Term term = term_new(TERM_POSITION, DTYPE_I32);
-    term.affine = *affine;
-    return intern_term(m->arena, m->kernel, term);
-}
-
-static int apply(Maker *m, Op op, DType dtype, int a, int b) {
-    Term term = term_new(TERM_APPLY, dtype);
-    term.op = op;
-    term.args[0] = a;
-    term.args[1] = b;
-    return intern_term(m->arena, m->kernel, term);
-}
-
-static int mask_below(Maker *m, int value, int limit, int mask) {
-    Term term = term_new(TERM_INSIDE, DTYPE_I32);
-    term.args[0] = value;
-    term.args[1] = mask;
-    term.number = limit;
-    return intern_term(m->arena, m->kernel, term);
-}
-
-static int load(Maker *m, Home home, AccessList stores, const Map *at, int index, int mask) {
-    Map map = map_compose(home.map, at);
-    Access access = {.tensor = home.tensor, .at = map.at, .index = index, .mask = mask, .after = stores};
-    return intern_load(m->arena, m->kernel, &access);
-}
-
 static Access *store(Maker *m, Home home, const Map *at, int value) {
     Map map = map_compose(home.map, at);
     Access *access = kernel_add_access(m->arena, m->kernel, home.tensor, map.at);
     access->value = value;
     return access;
-}
-
-static const Placement *placement_of(const Maker *m, const Node *node) { return &m->placements->nodes[node->id]; }
-
-static int compute(Maker *m, const Node *node, const Map *at, int mask);
-
-/* The node's value at coordinates `at`, which lie inside it wherever `mask` holds. Elsewhere it is anything. */
-static int value_of(Maker *m, const Node *node, const Map *at, int mask) {
-    Home home = placement_of(m, node)->home;
-    if (!home.tensor || node->op == OP_CONSTANT) return compute(m, node, at, mask);
-    return load(m, home, m->stores[node->id], at, NO_TERM, mask);
-}
-
-/* `mask`, less the points where a mapped node reads outside its operand k, whose coordinates are `from`. */
-static int mask_of_operand(Maker *m, const Node *node, int k, const Map *from, int mask) {
-    const Shape *loops = node->op == OP_VIEW ? &node->shape : &node->loops;
-    for (int d = 0; d < from->rank; d++) {
-        int size = node->args[k]->shape.dims[d];
-        Range anywhere = affine_range(&node->maps[k].at[d], loops),
-              here = affine_range(&from->at[d], &m->kernel->loops);
-        if ((anywhere.low < 0 && here.low < 0) || (anywhere.high >= size && here.high >= size))
-            mask = mask_below(m, position(m, &from->at[d]), size, mask);
-    }
-    return mask;
-}
-
-static int mapped_operand(Maker *m, const Node *node, const Map *at, int mask) {
-    Map from = map_compose(&node->maps[0], at);
-    int inside = mask_of_operand(m, node, 0, &from, mask), value = value_of(m, node->args[0], &from, inside);
-    return inside == mask ? value : intern_masked(m->arena, m->kernel, value, inside);
-}
-
-/* A product that only this sum reads is fused wherever it is computed, so its rounding never depends on the kernel. */
-static bool fuses(const Maker *m, const Node *product) {
-    const Placement *placement = placement_of(m, product);
-    return product->op == OP_MUL && product->dtype == DTYPE_F32 && placement->uses == 1 && !placement->home.tensor;
-}
-
-static int multiply_add(Maker *m, const Node *sum, int side, const Map *at, int mask) {
-    const Node *product = sum->args[side];
-    kernel_add_origin(m->arena, m->kernel, product->origin);
-    Term term = term_new(TERM_FMA, DTYPE_F32);
-    term.args[0] = value_of(m, product->args[0], at, mask);
-    term.args[1] = value_of(m, product->args[1], at, mask);
-    term.args[2] = value_of(m, sum->args[!side], at, mask);
-    int *subtracted = &term.args[side ? 0 : 2];
-    if (sum->op == OP_SUB) *subtracted = apply(m, OP_NEG, DTYPE_F32, *subtracted, NO_TERM);
-    return intern_term(m->arena, m->kernel, term);
-}
-
-static int elementwise(Maker *m, const Node *node, const Map *at, int mask) {
-    for (int side = 0; side < 2 && (node->op == OP_ADD || node->op == OP_SUB); side++)
-        if (fuses(m, node->args[side])) return multiply_add(m, node, side, at, mask);
-    Term term = term_new(TERM_APPLY, node->dtype);
-    term.op = node->op;
-    for (int k = 0; k < node->arg_count; k++) term.args[k] = value_of(m, node->args[k], at, mask);
-    return intern_term(m->arena, m->kernel, term);
-}
-
-static int gather(Maker *m, const Node *node, const Map *at, int mask) {
-    const Node *source = node->args[0];
-    int index = value_of(m, node->args[1], at, mask);
-    Map from = *at;
-    from.at[node->axis] = affine_axis(INDEX_AXIS);
-    return load(m, placement_of(m, source)->home, m->stores[source->id], &from, index,
-                mask_below(m, index, source->shape.dims[node->axis], mask));
-}
-
-static int compute(Maker *m, const Node *node, const Map *at, int mask) {
-    if (node->op == OP_CONSTANT) return constant(m, node->dtype, node->number);
-    if (node->op == OP_VIEW) return mapped_operand(m, node, at, mask);
-    if (node->op == OP_IOTA) {
-        Affine affine = affine_compose(&node->maps[0].at[0], at);
-        return position(m, &affine);
-    }
-    int term = node->op == OP_GATHER ? gather(m, node, at, mask) : elementwise(m, node, at, mask);
-    kernel_add_origin(m->arena, m->kernel, node->origin);
-    return term;
-}
-
-static int product_of_operands(Maker *m, const Node *node, const Map *at) {
-    int factors[2];
-    for (int k = 0; k < 2; k++) {
-        Home home = placement_of(m, node->args[k])->home;
-        Map from = map_compose(&node->maps[k], at), place = map_compose(home.map, &from);
-        Access *access = kernel_add_access(m->arena, m->kernel, home.tensor, place.at);
-        access->mask = mask_of_operand(m, node, k, &from, NO_TERM);
-        access->after = m->stores[node->args[k]->id];
-        factors[k] = kernel_load_last(m->arena, m->kernel);
-    }
-    return apply(m, OP_MUL, DTYPE_F32, factors[0], factors[1]);
 }
 
 static Access *make_reduction(Maker *m, const Node *node, Home home) {
@@ -168,7 +35,7 @@ static Access *make_reduction(Maker *m, const Node *node, Home home) {
 static void make_scatter(Maker *m, const Node *node, Home home, AccessList *stores) {
     Map all = begin_kernel(m, KERNEL_MAP, &node->shape, node->shape.rank);
     AccessList zeros = {0};
-    Access *fill = store(m, home, &all, constant(m, node->dtype, 0));
+    Access *fill = store(m, home, &all, make_constant(m, node->dtype, 0));
     PUSH(m->arena, zeros, fill);
     kernel_add_origin(m->arena, m->kernel, node->origin);
 
@@ -185,7 +52,8 @@ static void make_scatter(Maker *m, const Node *node, Home home, AccessList *stor
     int value = value_of(m, node->args[0], &at, NO_TERM), index = value_of(m, node->args[1], &at, NO_TERM);
     int mask = mask_below(m, index, node->shape.dims[node->axis], NO_TERM);
     at.at[node->axis] = affine_axis(INDEX_AXIS);
-    Access *sum = store(m, home, &at, apply(m, OP_ADD, node->dtype, load(m, home, zeros, &at, index, mask), value));
+    Access *sum =
+        store(m, home, &at, make_apply(m, OP_ADD, node->dtype, make_load(m, home, zeros, &at, index, mask), value));
     sum->index = index;
     sum->mask = mask;
     PUSH(m->arena, *stores, fill);
@@ -194,7 +62,7 @@ static void make_scatter(Maker *m, const Node *node, Home home, AccessList *stor
 
 static Access *make_first(Maker *m, const Node *node, Home home) {
     Map at = begin_kernel(m, KERNEL_FIRST, &node->shape, 0);
-    int key = load(m, placement_of(m, node->args[0])->home, m->stores[node->args[0]->id], &at, NO_TERM, NO_TERM);
+    int key = make_load(m, placement_of(m, node->args[0])->home, m->stores[node->args[0]->id], &at, NO_TERM, NO_TERM);
     Access *result = store(m, home, &at, key);
     Shape slots = {1, {4}};
     while (slots.dims[0] < 1 << 30 && slots.dims[0] / 4 < node->shape.dims[0]) slots.dims[0] *= 2;
@@ -222,7 +90,7 @@ static void make_delivery(Maker *m, const Delivery *delivery, AccessList *stores
 
 static Access *make_map(Maker *m, const Node *node, Home home) {
     Map at = begin_kernel(m, KERNEL_MAP, &node->shape, node->shape.rank);
-    return store(m, home, &at, compute(m, node, &at, NO_TERM));
+    return store(m, home, &at, compute_node(m, node, &at, NO_TERM));
 }
 
 /* Makes the whole exchange that an all-reduce begins. The operands are copied, since the sums replace them; a copy
@@ -239,7 +107,7 @@ static void make_exchange(Maker *m, const Node *first) {
     begin_kernel(m, KERNEL_EXCHANGE, &(Shape){0}, 0);
     for (int i = 0; i < copies.count; i++) {
         Access *sum = kernel_add_access(m->arena, m->kernel, copies.items[i]->tensor, (Affine[MAX_AXES]){0});
-        sum->value = constant(m, DTYPE_F32, 0);
+        sum->value = make_constant(m, DTYPE_F32, 0);
         PUSH(m->arena, sum->after, copies.items[i]);
         PUSH(m->arena, m->stores[first->id + i], sum);
     }
@@ -286,8 +154,8 @@ static void make_row_assignment(Maker *m, const Assignment *assignment, Home hom
     stage(m, assignment->value, &values);
     stage(m, assignment->rows, &rows);
     Map at = begin_kernel(m, KERNEL_MAP, &assignment->value->shape, assignment->value->shape.rank);
-    int value = load(m, values.home, values.stores, &at, NO_TERM, NO_TERM);
-    int index = load(m, rows.home, rows.stores, &at, NO_TERM, NO_TERM);
+    int value = make_load(m, values.home, values.stores, &at, NO_TERM, NO_TERM);
+    int index = make_load(m, rows.home, rows.stores, &at, NO_TERM, NO_TERM);
     at.at[0] = affine_axis(INDEX_AXIS);
     Access *access = store(m, home, &at, value);
     access->index = index;
