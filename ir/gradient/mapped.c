@@ -35,6 +35,7 @@ typedef struct {
     int digit_count;
     Map position;                       /* the node's loop position, in terms of the unknowns */
     const Digit *coordinates[MAX_AXES]; /* of the tensor */
+    int rank;
 } Solver;
 
 static int add_unknown(Solver *s, int size) {
@@ -135,7 +136,10 @@ static bool solve_map(Solver *s, const Node *node, int k, bool coarse) {
         if (node->loops.dims[a] > 1) s->position.at[a] = affine_axis(add_unknown(s, node->loops.dims[a]));
     const Shape *tensor = &node->args[k]->shape;
     Map read = map_compose(&node->maps[k], &s->position);
-    for (int d = 0; d < tensor->rank; d++) s->coordinates[d] = solve(s, &read.at[d], (Range){0, tensor->dims[d] - 1});
+    for (int d = 0; d < tensor->rank; d++) {
+        const Digit *whole = solve(s, &read.at[d], (Range){0, tensor->dims[d] - 1});
+        s->coordinates[s->rank++] = whole;
+    }
     return s->width <= MAX_AXES;
 }
 
@@ -161,9 +165,9 @@ static void add_digit_loops(Nest *nest, const Digit *digit) {
     }
 }
 
-static Nest arrange_loops(const Solver *s, int rank) {
+static Nest arrange_loops(const Solver *s) {
     Nest nest = {.axes.rank = s->axes.rank};
-    for (int d = 0; d < rank; d++) add_digit_loops(&nest, s->coordinates[d]);
+    for (int d = 0; d < s->rank; d++) add_digit_loops(&nest, s->coordinates[d]);
     nest.rank = nest.loops.rank;
     for (int a = 0; a < s->axes.rank; a++)
         if (!(s->solved >> a & 1)) add_loop(&nest, a, s->axes.dims[a]);
@@ -207,10 +211,11 @@ static Node *join_digits(Graph *graph, Node *x, int axis, const Digit *digit) {
     return graph_merge(graph, fit_axis(graph, x, axis + 1, -digit->low->first, digit->radix), 1U << (axis + 1));
 }
 
-static Patch assemble(Graph *graph, Node *digits, const Digit *const *coordinates, const Shape *shape) {
+static Patch assemble(Graph *graph, Node *digits, const Solver *s, const Shape *shape) {
+    const Digit *const *coordinates = s->coordinates;
     Patch patch = {.value = digits};
-    for (int d = 0; d < shape->rank; d++) patch.value = join_digits(graph, patch.value, d, coordinates[d]);
-    for (int d = 0; d < shape->rank; d++) {
+    for (int d = 0; d < s->rank; d++) patch.value = join_digits(graph, patch.value, d, coordinates[d]);
+    for (int d = 0; d < s->rank; d++) {
         int first = coordinates[d]->first, end = (int)min_of(first + coordinates[d]->length, shape->dims[d]);
         patch.first[d] = (int)max_of(first, 0);
         patch.value = fit_axis(graph, patch.value, d, patch.first[d] - first, end - patch.first[d]);
@@ -234,11 +239,11 @@ Patch mapped_gradient(Graph *graph, const Node *node, int k, Node *upstream) {
     }
     upstream = confine_the_rest(graph, &s, upstream, &maps[0]);
 
-    Nest nest = arrange_loops(&s, shape->rank);
+    Nest nest = arrange_loops(&s);
     Map unknowns = map_compose(&s.solution, &nest.axes);
     for (int m = 0; m < 2; m++) maps[m] = map_compose(&maps[m], &unknowns);
     Op op = nest.rank == nest.loops.rank ? OP_VIEW : OP_SUM;
     Node *digits = factor ? graph_contract(graph, upstream, factor, &nest.loops, nest.rank, maps)
                           : graph_reduce(graph, op, upstream, &nest.loops, nest.rank, maps);
-    return assemble(graph, digits, s.coordinates, shape);
+    return assemble(graph, digits, &s, shape);
 }
