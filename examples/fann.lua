@@ -18,9 +18,12 @@ return nnc.model {
   batch = rows,
   inputs = { x = nnc.f32(inputs) },
   targets = { y = nnc.f32(outputs) },
-  loss = function(out, b) return nnc.loss.mse(out, b.y) end,
-  metrics = { accuracy = function(out, b) return nnc.metric.accuracy(out, b.y:argmax(-1)) end },
-  optimizer = nnc.optim.rprop { lr = 0.01, l1 = 3e-6 }, -- without the penalty, 300 epochs overfit the smaller sets
+  loss = function(out, b) return nnc.loss.bce(out, b.y) end,
+  metrics = {
+    mse = function(out, b) return nnc.loss.mse(out, b.y) end,
+    accuracy = function(out, b) return nnc.metric.accuracy(out, b.y:argmax(-1)) end,
+  },
+  optimizer = nnc.optim.rprop { lr = 0.01, l1 = 1e-5 }, -- without the penalty, 300 epochs overfit the smaller sets
   data = { train = stem .. ".train", test = nnc.args.test ~= "no" and stem .. ".test" or nil },
   epochs = 300,
 }

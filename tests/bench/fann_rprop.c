@@ -31,7 +31,7 @@ int main(int argc, char **argv) {
         const float *found = fann_test(net, test->input[row], test->output[row]);
         right += largest(found, test->num_output) == largest(test->output[row], test->num_output);
     }
-    printf("{\"loss\": %g, \"accuracy\": %g}\n", fann_get_MSE(net), right / test->num_data);
+    printf("{\"mse\": %g, \"accuracy\": %g}\n", fann_get_MSE(net), right / test->num_data);
     fann_destroy(net);
     fann_destroy_train(train);
     fann_destroy_train(test);
