@@ -94,8 +94,8 @@ Outcome expected_outcome(Sample *sample) {
     Interpreter interpreter = interpreter_plan(&sample->arena, graph_guard(sample->graph));
     Outcome exact = run(sample, &interpreter);
     interpreter.rounds = true;
-    interpreter.observe = jitter;
-    for (uint32_t trial = 0; exact.accepted && trial < 3; trial++) {
+    for (uint32_t trial = 0; exact.accepted && trial < 4; trial++) {
+        interpreter.observe = trial ? jitter : NULL; /* rounding alone can make close values equal */
         interpreter.context = &trial;
         Outcome rough = run(sample, &interpreter);
         for (int r = 0; rough.accepted && r < exact.results.count; r++) {
