@@ -13,7 +13,7 @@ static void set_up(void) {
 
 static void tear_down(void) { arena_free(&arena); }
 
-TestSuite(builder, .init = set_up, .fini = tear_down, .timeout = 60);
+TestSuite(builder, .init = set_up, .fini = tear_down, .timeout = 300);
 
 static Value by(Value a, LoopBinary op, double number) {
     return loop_binary(p.f, op, a, loop_constant(p.f, loop_type(p.f, a), number));

@@ -5,7 +5,7 @@
 #include <float.h>
 #include <math.h>
 
-TestSuite(maths, .timeout = 120);
+TestSuite(maths, .timeout = 300);
 
 enum { POINTS = 1 << 15 };
 

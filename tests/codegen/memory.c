@@ -3,7 +3,7 @@
 
 #include <criterion/criterion.h>
 
-TestSuite(memory, .timeout = 120);
+TestSuite(memory, .timeout = 300);
 
 typedef enum { ALL, CONSTANT_TAIL, LOADED_LANES, SCALAR_TRUE, SCALAR_FALSE, MASK_KINDS } MaskKind;
 

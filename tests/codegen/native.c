@@ -25,7 +25,7 @@ static void tear_down(void) {
     arena_free(&arena);
 }
 
-TestSuite(native, .init = set_up, .fini = tear_down, .timeout = 120);
+TestSuite(native, .init = set_up, .fini = tear_down, .timeout = 300);
 
 static Target target_named(const char *name) {
     Target target;

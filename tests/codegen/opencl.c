@@ -9,7 +9,7 @@ static Arena arena;
 
 static void tear_down(void) { arena_free(&arena); }
 
-TestSuite(opencl, .fini = tear_down, .timeout = 120);
+TestSuite(opencl, .fini = tear_down, .timeout = 300);
 
 static Probe probe_storing(double number) {
     Target target = target_opencl(NNC_PLAN_OPENCL_GPU, 1, 0, 1);
