@@ -134,7 +134,7 @@ function host.trace(self, requests)
 end
 
 function host.layers(self, name)
-  local entry, listing = find_entry(self, name), { depth = 0, paths = module.paths(self.net) }
+  local entry, listing = find_entry(self, name), { paths = module.paths(self.net) }
   self.inventory:declare_all()
   trace_entry(self, entry, entry.batch, { listing = listing })
   return listing

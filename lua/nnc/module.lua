@@ -98,20 +98,32 @@ end
 
 for name, method in pairs(methods) do methods[name] = native.operation(name, method) end
 
+local MAX_DEPTH = 64 -- Lua's C stack ends near 90 modules deep, with a message that names no line
+
+local function leave(trace, depth, ...)
+  trace.depth = depth
+  return ...
+end
+
 local function forward(self, ...)
   if not self.forward then check.fail("a module that is called needs a function `forward`") end
-  return self:forward(...)
+  local trace = tensor.trace
+  if not trace then return self:forward(...) end
+  local depth = trace.depth
+  if depth == MAX_DEPTH then check.fail("modules call each other more than %d deep; does one call itself?", depth) end
+  trace.depth = depth + 1
+  return leave(trace, depth, self:forward(...))
 end
 
 --- Calls the module, and adds the call to a listing.
 local function forward_listed(self, listing, ...)
   local parameters = 0
   for _, x in ipairs((module.parameters(self))) do parameters = parameters + shapes.elements(x.shape) end
-  local layer = { name = listing.paths[self], kind = about[self].kind, depth = listing.depth, parameters = parameters }
+  local depth = tensor.trace.depth
+  local layer = { name = listing.paths[self], kind = about[self].kind, depth = depth, parameters = parameters }
   if layer.name then listing[#listing + 1] = layer end
-  listing.depth = layer.depth + 1
   local results = table.pack(forward(self, ...))
-  listing.depth, layer.output = layer.depth, tensor.is(results[1]) and results[1].shape or {}
+  layer.output = tensor.is(results[1]) and results[1].shape or {}
   return table.unpack(results, 1, results.n)
 end
 

@@ -14,7 +14,7 @@ function Trace.open(program, entry, rows)
   tensor.trace = setmetatable({
     inventory = program.inventory, guard = program.guard, entry = entry, rows = rows, training = entry.training,
     values = {}, earlier = {}, assignments = {}, replayed = {}, rules = {}, checks = {}, inputs = {},
-    added_losses = {}, lookups = {}, unchecked = {},
+    added_losses = {}, lookups = {}, unchecked = {}, depth = 0,
     resumed_seed = math.random(0),
   }, Trace)
   math.randomseed(0) -- so that every trace of an entry gives the same graph

@@ -86,6 +86,9 @@ for _, case in ipairs {
   refuses_traced(("return net(%s)"):format(case[2]), "m.lua:2: " .. case[3], case[1])
 end
 
+refuses_traced("function net:forward(h) return self(h) end return net(x)",
+  "m.lua:2: Module: modules call each other more than 64 deep", "nn.Module {}")
+
 local sparse = "nn.Embedding(6, 2, { sparse = true })"
 refuses_traced("nnc.minimize(net(y):sum() + net.weight:sum(), net, nnc.optim.sgd())",
   "m.lua:2: minimize: the sparse table 'weight' also has a dense use", sparse)
@@ -110,6 +113,7 @@ for _, case in ipairs {
   { "nn.MultiheadAttention(10, 3)", "MultiheadAttention: 3 heads do not divide the width 10" },
   { "nn.LSTM(1, 2, { proj_size = 1 })", "LSTM: unknown option 'proj_size'" },
   { "nn.LSTM(1, 2, { batch_first = false })", "LSTM: expected batch_first to be true" },
+  { "nn.GRU(1, 2, 1e9)", "GRU: 1000000000 layers pass the limit of 1024" },
   { "nn.Dropout(1.5)", "Dropout: expected p to be a finite number from 0 to 1, found 1.5" },
   { "nn.Sequential { nn.Linear(1, 2), nn.ReLU }", "Sequential: layer 2 is a constructor" },
   { "nn.Activation 'sigmoid_symetric'", "Activation: unknown activation 'sigmoid_symetric'; did you mean" },

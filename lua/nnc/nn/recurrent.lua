@@ -9,7 +9,7 @@ local tensor = require "nnc.tensor"
 local nn = module.nn
 local ops = tensor.operations
 
-local MAX_STEPS = 4096
+local MAX_STEPS, MAX_LAYERS = 4096, 1024
 
 -- A cell's `step` takes one step's projected input, the weights `w`, and the states. Those are nil at first, unless the
 -- caller gave them.
@@ -89,6 +89,7 @@ local function recurrent(cell)
   return function(inputs, hidden, options)
     local o = check.options(options, recurrent_options, "num_layers")
     o.inputs, o.hidden = check.size(inputs, "the number of inputs"), check.size(hidden, "the hidden size")
+    if o.num_layers > MAX_LAYERS then check.fail("%d layers pass the limit of %d", o.num_layers, MAX_LAYERS) end
     o.directions = o.bidirectional and 2 or 1
     local fields, rows = {}, cell.gates * o.hidden
     for level = 1, o.num_layers do
