@@ -81,6 +81,7 @@ for _, case in ipairs {
   { "nn.GRU(1, 2)", "nnc.ones(1, 5000, 1)", "GRU: 5000 steps pass the limit of 4096" },
   { "nn.Embedding(3, 2)", "x", "Embedding: expected the input to be an integer tensor" },
   { "nn.VAE()", "x:narrow(2, 1, 5)", "VAE: expected an even width, for a mean and a log-variance, found [4, 5]" },
+  { "nn.Softmax()", "x:reshape(4, 3, 2)", "Softmax: needs an axis for f32 tensor [4, 3, 2]" },
   { "nn.Module {}", "x", "Module: a module that is called needs a function `forward`" },
 } do
   refuses_traced(("return net(%s)"):format(case[2]), "m.lua:2: " .. case[3], case[1])

@@ -32,8 +32,18 @@ nn.Sigmoid = plain("Sigmoid", "sigmoid")
 nn.LeakyReLU = tuned("LeakyReLU", "leaky_relu", "negative_slope", option.number(0.01))
 nn.ELU = tuned("ELU", "elu", "alpha", option.number(1))
 nn.GELU = tuned("GELU", "gelu", "approximate", option.choice("none", "tanh"))
-nn.Softmax = tuned("Softmax", "softmax", "dim", option.integer(-1))
 nn.Dropout = tuned("Dropout", "dropout", "p", option.number(0.5, 0, 1))
+
+--- Beyond two axes `dim` must be given, since PyTorch would guess the batch or the channels rather than the last.
+---@type fun(options?: integer|{ dim?: integer }): nnc.Module
+function nn.Softmax(options)
+  local axis = check.options(options, { dim = option.integer() }, "dim").dim
+  return module.stateless("Softmax", function(input)
+    local x = tensor.float(input, "the input")
+    if not axis and #x.shape > 2 then check.fail("needs an axis for %s, as in nn.Softmax(-1)", x) end
+    return x:softmax(axis or -1)
+  end)
+end
 
 --- Joins the axes from `start_dim` (2) to `end_dim` (-1).
 ---@type fun(options?: integer|{ start_dim?: integer, end_dim?: integer }): nnc.Module
