@@ -9,6 +9,7 @@ typedef struct {
     DType dtype;
     Shape shape; /* of one row: rank 0 for a scalar */
     bool is_target;
+    bool is_optional;               /* an instance may run without it, and it then holds zeros */
     int class_count;                /* of an index, whose values lie in 0..class_count-1; otherwise 0 */
     const char *const *class_names; /* class_count of them, or NULL */
     bool has_ignore_index;          /* a loss skips the label `ignore_index`, which may then be out of range */

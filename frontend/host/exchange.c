@@ -145,6 +145,7 @@ static int write_inputs(lua_State *lua, Handle *handle, const Entry *entry) {
         if (!lua_isnil(lua, INPUTS + 1 + i)) continue;
         const char *name = entry->fields.items[i].name;
         int kept = rows_written(lua, name);
+        if (!kept && entry->fields.items[i].is_optional) continue;
         if (!kept) raise_error(lua, "the entry '%s' needs the input '%s'", entry->name, name);
         if (!rows) rows = kept;
         if (kept < rows) raise_error(lua, "this run has %d rows, but %s was last given %d", rows, name, kept);

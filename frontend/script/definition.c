@@ -68,6 +68,7 @@ static void read_field(lua_State *lua, void *item) {
     field->name = text_field(lua, "name");
     field->shape = shape_field(lua, "shape");
     field->is_target = is_set(lua, "is_target");
+    field->is_optional = is_set(lua, "is_optional");
     field->class_names = (const char **)list_field(lua, "class_names", sizeof(char *), read_text, &field->class_count);
     field->class_count = (int)integer_field(lua, "classes");
     field->has_ignore_index = is_set(lua, "ignore_index");

@@ -68,18 +68,36 @@ local function train(search)
   return { loss = losses:select(1, 1) }
 end
 
+--- The input `samples`, if the caller has written any that `tell` has not had; otherwise those of the last `ask`.
+local function current_samples(search, written)
+  if not shapes.equal(written.shape, search.asked.shape) then return written end
+  return ops.where(written:ne(0):max() * written:ne(search.told):max(), written, search.asked)
+end
+
 --- Runs each row of the inputs with the parameters taken from the same row of the samples.
 local function act(search, b)
-  local rows = {}
-  for row = 1, b.samples.shape[1] do
+  local samples, rows = current_samples(search, b.samples), {}
+  for row = 1, samples.shape[1] do
     local inputs = {}
     for name in pairs(search.inputs) do inputs[name] = b[name]:narrow(1, row, 1) end
-    for k, value in ipairs(split(b.samples:select(1, row), search.parameters)) do
+    for k, value in ipairs(split(samples:select(1, row), search.parameters)) do
       tensor.trace.values[search.parameters[k]] = value
     end
     rows[row] = search.forward(inputs)
   end
   return ops.cat(rows, 1)
+end
+
+local function samples_state(search, name)
+  local state = variable.new("state", { search.samples, search.size })
+  state.variable.name = name
+  return state
+end
+
+--- Keeps samples for `act`, in a search that has that entry.
+local function remember(state, samples)
+  if state and shapes.equal(state.shape, samples.shape) then variable.public.assign(state, samples) end
+  return samples
 end
 
 local function net_of_start(start)
@@ -90,11 +108,15 @@ end
 
 local function search_entries(search)
   local samples = { samples = field.public.f32(search.size) }
+  if search.inputs then
+    search.asked, search.told = samples_state(search, "search.asked"), samples_state(search, "search.told")
+    samples.samples.is_optional = true
+  end
   return {
-    ask = { run = function() return { samples = ask(search) } end },
+    ask = { run = function() return { samples = remember(search.asked, ask(search)) } end },
     tell = {
       batch = search.samples, inputs = option.merge(samples, { losses = field.public.f32() }),
-      run = function(b) tell(search, b.samples, b.losses) end,
+      run = function(b) tell(search, remember(search.told, b.samples), b.losses) end,
     },
     train = search.loss and { run = function() return train(search) end },
     act = search.inputs and {

@@ -42,4 +42,15 @@ t.test("with a net, act runs each row through its own sample, and predict uses t
   t.same(search:run("predict", { x = { 1, 10 } }).output, 7 + 8 + 60)
 end)
 
+t.test("act runs the samples of the last ask, unless the caller has written others since the last tell", function()
+  local search <close> = nnc.search { net = nn.Linear(1, 1), inputs = { x = nnc.f32(1) }, samples = 3 }:open()
+  for _ = 1, 2 do
+    local samples = search:run("ask").samples:table()
+    local biases = { samples[1][1], samples[2][1], samples[3][1] }
+    t.same(search:run("act", { x = { { 0 }, { 0 }, { 0 } } }).output, biases)
+    t.same(search:run("act", { samples = { { 1, 0 }, { 2, 0 }, { 3, 0 } } }).output, { 1, 2, 3 })
+    assert(search:run("tell", { samples = samples, losses = { 1, 2, 3 } }))
+  end
+end)
+
 t.finish()
