@@ -9,7 +9,8 @@ function(nnc_add_suite name)
                                                   NNC_BINARY_DIR="${PROJECT_BINARY_DIR}")
   # The compiler looks for its LLVM module beside the running program.
   file(CREATE_LINK ${PROJECT_BINARY_DIR}/nnc-llvm.so ${CMAKE_CURRENT_BINARY_DIR}/nnc-llvm.so SYMBOLIC)
-  add_test(NAME ${name} COMMAND test_${name})
+  # CTest runs the suites side by side. Criterion's own runner leaks when tests with different time-outs overlap.
+  add_test(NAME ${name} COMMAND test_${name} --jobs 1)
   # Criterion may exit with 0 after any of these.
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION
                        "Tested: 0 |Timed out|(ERROR|WARNING): [A-Za-z]+Sanitizer|: runtime error: ")
