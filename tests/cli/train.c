@@ -97,7 +97,8 @@ Test(train, a_rejected_step_is_explained_and_skipped) { expect_skipped_step("cpu
 Test(train, a_rejected_step_is_explained_and_skipped_on_opencl) { expect_skipped_step("opencl"); }
 
 static int drains_in(int steps) {
-    const char *said = succeeds("train offset.lua --backend opencl --data long.csv --batch 1 --steps %d --log log", steps).err;
+    const char *said =
+        succeeds("train offset.lua --backend opencl --data long.csv --batch 1 --steps %d --log log", steps).err;
     cr_expect_eq(json_array_size(logged("log", "step")), (size_t)steps);
     return count_text(said, "the queue drained");
 }
