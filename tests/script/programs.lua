@@ -120,6 +120,16 @@ t.test("a group's rate is a setting of its own, and the first match wins", funct
   t.same({ instance:read "ab", instance:read "b", instance:read "c" }, { -5, 1, -1 })
 end)
 
+t.test("the recurrent weights of a one-step LSTM decay", function()
+  local net, sgd = nn.LSTM(1, 1), nnc.optim.sgd { lr = 1, weight_decay = 0.25 }
+  init.ones(net.weight_hh_l0)
+  local out = t.evaluate(function()
+    nnc.minimize(net(nnc.ones(2, 1, 1)):sum(), net, sgd)
+    return net.weight_hh_l0
+  end, net)
+  t.same(out.output, { 0.75, 0.75, 0.75, 0.75 })
+end)
+
 t.test("minimize takes added losses once", function()
   local net, sgd = nn.Module { p = init.ones(nnc.param()) }, nnc.optim.sgd { lr = 1 }
   local out = t.evaluate(function()

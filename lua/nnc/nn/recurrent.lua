@@ -42,6 +42,9 @@ local function suffix(level, direction) return ("_l%d%s"):format(level - 1, dire
 --- Runs one direction of one layer. Returns its outputs, and its states after the last step.
 local function unroll(cell, w, x, states, backwards)
   local projected, steps, outputs = x:linear(w.weight_ih, cell.input_bias(w)), x.shape[2], {}
+  if steps == 1 and not states[1] then -- or the loss would not use weight_hh, and weight decay would skip it
+    states[1] = tensor.constant({ x.shape[1], w.weight_hh.shape[2] }, "f32", 0)
+  end
   for k = 1, steps do
     local step = backwards and steps + 1 - k or k
     states = { cell.step(projected:select(2, step), w, states[1], states[2]) }
