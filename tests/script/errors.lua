@@ -21,6 +21,7 @@ end
 
 for _, case in ipairs {
   { "return x + nnc.ones(4)", "operator +: [4, 6] and [4] do not broadcast" },
+  { "return nnc.ones(2e9):chunk(2e9)", "chunk: expected at most 65536 pieces, found 2000000000" },
   { "return x * nil", "operator *: expected an operand to be a tensor or a number, found nil" },
   { "return b.xx", "input: unknown field 'xx'; did you mean 'x'?" },
   { "return x:matmul(x)", "matmul: cannot multiply [4, 6] by [4, 6]" },

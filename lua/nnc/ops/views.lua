@@ -7,6 +7,8 @@ local tensor = require "nnc.tensor"
 local ops = tensor.operations
 local text = shapes.text
 
+local MAX_CHUNKS = 65536
+
 local function reshape(x, shape)
   if shapes.equal(x.shape, shape) then return x end
   local reshaped = tensor.emit("merge", check.limits(shape), x.dtype, { x })
@@ -137,6 +139,7 @@ function ops.chunk(x, count, axis)
   x, axis = tensor_and_axis(x, axis or 1)
   local size, pieces = x.shape[axis], {}
   local length = -(-size // check.size(count, "the count"))
+  if size // length > MAX_CHUNKS then check.fail("expected at most %d pieces, found %d", MAX_CHUNKS, size // length) end
   for first = 1, size, length do pieces[#pieces + 1] = x:narrow(axis, first, math.min(length, size - first + 1)) end
   return table.unpack(pieces)
 end
