@@ -5,7 +5,6 @@
 #include "codegen/scheduler.h"
 #include "codegen/tensors.h"
 #include "ir/passes.h"
-#include "ir/support/integers.h"
 
 #include <string.h>
 
@@ -53,21 +52,16 @@ static void schedule_graphs(Builder *b, const Program *program) {
                 b->build->schedules.items[g] = schedule_graph(b, graphs[g]);
 }
 
-static uint64_t reserve(Builder *b, uint64_t bytes) {
-    uint64_t offset = b->build->plan.arena_bytes;
-    b->build->plan.arena_bytes += (uint64_t)round_up((int64_t)bytes, NNC_ALIGNMENT);
-    return offset;
-}
-
 static nnc_plan_place place_variable(Builder *b, const Program *program, int number) {
     const Variable *variable = &program->variables.items[number];
     const Layout *layout = variable_layout(program, b->layouts, number);
     if (!layout->chosen) return dense_place(&b->build->program.tensors[number], &b->build->plan.arena_bytes);
-    nnc_plan_place place = {.offset = reserve(b, tensor_reserved_bytes(variable->dtype, layout)),
-                            .bytes = (uint64_t)(layout->elements * dtype_size(variable->dtype)),
-                            .block_axis = layout->inner,
-                            .block = layout->block,
-                            .block_stride = layout->block_stride};
+    nnc_plan_place place = {
+        .offset = reserve_bytes(&b->build->plan.arena_bytes, tensor_reserved_bytes(variable->dtype, layout)),
+        .bytes = (uint64_t)(layout->elements * dtype_size(variable->dtype)),
+        .block_axis = layout->inner,
+        .block = layout->block,
+        .block_stride = layout->block_stride};
     memcpy(place.strides, layout->strides, sizeof place.strides);
     return place;
 }
@@ -77,7 +71,7 @@ static void place_literals(Builder *b, const Schedule *schedule) {
         Tensor *tensor = *member;
         if (tensor->storage != STORAGE_LITERAL) continue;
         uint64_t bytes = (uint64_t)(tensor->layout->elements * dtype_size(tensor->dtype));
-        tensor->offset = reserve(b, bytes);
+        tensor->offset = reserve_bytes(&b->build->plan.arena_bytes, bytes);
         PUSH(b->arena, b->constants, (nnc_plan_constant){tensor->offset, bytes, tensor->data});
     }
 }
@@ -87,7 +81,7 @@ static void lay_out_arena(Builder *b, const Program *program) {
     nnc_plan *plan = &b->build->plan;
     const nnc_program *described = &b->build->program;
     plan->places = b->places = NEW(b->arena, nnc_plan_place, described->tensor_count);
-    plan->accepted = reserve(b, sizeof(int32_t));
+    plan->accepted = reserve_bytes(&b->build->plan.arena_bytes, sizeof(int32_t));
     for (int t = 0; t < (int)described->tensor_count; t++)
         b->places[t] = t < program->variables.count ? place_variable(b, program, t)
                                                     : dense_place(&described->tensors[t], &plan->arena_bytes);
@@ -97,7 +91,7 @@ static void lay_out_arena(Builder *b, const Program *program) {
         if ((*schedule)->temporary_bytes > temporary_bytes) temporary_bytes = (*schedule)->temporary_bytes;
         if ((*schedule)->scratch_bytes > plan->scratch_bytes) plan->scratch_bytes = (*schedule)->scratch_bytes;
     }
-    b->temporaries = reserve(b, temporary_bytes);
+    b->temporaries = reserve_bytes(&b->build->plan.arena_bytes, temporary_bytes);
 }
 
 static uint64_t tensor_offset(const Builder *b, const nnc_plan_entry *entry, const Tensor *tensor) {

@@ -10,6 +10,8 @@
 
 typedef enum { LOOP_F32, LOOP_I32, LOOP_U8, LOOP_BOOL, LOOP_INDEX /* a 64-bit scalar, for addresses */ } LoopScalar;
 
+enum { MAX_LANES = 16 };
+
 typedef struct {
     LoopScalar scalar;
     int lanes; /* 1, 2, 4, 8 or 16 */
@@ -59,9 +61,8 @@ LoopType loop_type(const LoopFunction *f, Value value);
 bool loop_known(const LoopFunction *f, Value value, int64_t *number);
 /* Adds a line to the comment above the kernel's source, unless it is there already. */
 void loop_note(LoopFunction *f, const char *line);
-/* These two ignore names and notes. */
+/* It ignores names and notes. */
 uint64_t loop_hash(const LoopFunction *f);
-bool loop_equal(const LoopFunction *a, const LoopFunction *b);
 void loop_print(const LoopFunction *f, FILE *out);
 
 Value loop_argument(LoopFunction *f, LoopSpace space, LoopScalar element);

@@ -36,24 +36,18 @@ static void interpret(char *arena, char *scratch, const uint64_t *args, uint32_t
                      DTYPE_I32, 1);
 }
 
-static uint64_t reserve(nnc_plan *plan, int64_t bytes) {
-    uint64_t offset = plan->arena_bytes;
-    plan->arena_bytes += (uint64_t)round_up(bytes, NNC_ALIGNMENT);
-    return offset;
-}
-
 static void place_tensors(Arena *arena, Build *build, Interpreted *calls, int count) {
     nnc_plan *plan = &build->plan;
     nnc_plan_place *places = NEW(arena, nnc_plan_place, build->program.tensor_count);
     for (uint32_t t = 0; t < build->program.tensor_count; t++)
         places[t] = dense_place(&build->program.tensors[t], &plan->arena_bytes);
     plan->places = places;
-    plan->accepted = reserve(plan, sizeof(int32_t));
+    plan->accepted = reserve_bytes(&plan->arena_bytes, sizeof(int32_t));
 
     int64_t doubles = 0;
     for (int i = 0; i < count; i++) doubles = max_of(doubles, calls[i].interpreter.workspace_size);
-    uint64_t pointers = reserve(plan, build->program.tensor_count * (int64_t)sizeof(void *));
-    uint64_t workspace = reserve(plan, doubles * (int64_t)sizeof(double));
+    uint64_t pointers = reserve_bytes(&plan->arena_bytes, build->program.tensor_count * (int64_t)sizeof(void *));
+    uint64_t workspace = reserve_bytes(&plan->arena_bytes, doubles * (int64_t)sizeof(double));
     for (int i = 0; i < count; i++) {
         calls[i].pointers = pointers;
         calls[i].workspace = workspace;

@@ -13,7 +13,7 @@ static nnc_plan_tensor describe_tensor(const char *name, nnc_role role, DType dt
     return tensor;
 }
 
-static int64_t tensor_bytes(const nnc_plan_tensor *tensor) {
+int64_t tensor_bytes(const nnc_plan_tensor *tensor) {
     int64_t bytes = dtype_size((DType)tensor->type);
     for (int d = 0; d < tensor->rank; d++) bytes *= tensor->shape[d];
     return bytes;
@@ -86,13 +86,19 @@ nnc_plan_entry describe_entry(const Graph *graph, const nnc_program *described) 
                             .outputs = outputs};
 }
 
+uint64_t reserve_bytes(uint64_t *arena_bytes, uint64_t bytes) {
+    uint64_t offset = *arena_bytes;
+    *arena_bytes += (uint64_t)round_up((int64_t)bytes, NNC_ALIGNMENT);
+    return offset;
+}
+
 nnc_plan_place dense_place(const nnc_plan_tensor *tensor, uint64_t *arena_bytes) {
-    nnc_plan_place place = {.offset = *arena_bytes, .bytes = (uint64_t)tensor_bytes(tensor)};
+    uint64_t bytes = (uint64_t)tensor_bytes(tensor);
+    nnc_plan_place place = {.offset = reserve_bytes(arena_bytes, bytes), .bytes = bytes};
     int64_t stride = 1;
     for (int d = tensor->rank - 1; d >= 0; d--) {
         place.strides[d] = stride;
         stride *= tensor->shape[d];
     }
-    *arena_bytes += (uint64_t)round_up((int64_t)place.bytes, NNC_ALIGNMENT);
     return place;
 }

@@ -13,7 +13,11 @@ void describe_program(const Program *program, const char *name, nnc_program *des
 /* Fills all of an entry but its stages, from a guarded graph. Its outputs are in the graph's order. */
 nnc_plan_entry describe_entry(const Graph *graph, const nnc_program *described);
 
-/* Reserves a row-major place for a tensor at the end of an arena of `*arena_bytes`, which stays aligned. */
+int64_t tensor_bytes(const nnc_plan_tensor *tensor);
+
+/* Returns the offset of new room at the end of an arena of `*arena_bytes`, which stays aligned. */
+uint64_t reserve_bytes(uint64_t *arena_bytes, uint64_t bytes);
+/* Reserves a row-major place for a tensor. */
 nnc_plan_place dense_place(const nnc_plan_tensor *tensor, uint64_t *arena_bytes);
 
 #endif

@@ -55,8 +55,6 @@ static double product(const Shape *box, int from, int to, int skipped) {
     return points;
 }
 
-static int extent_of(const Shape *box, int axis) { return axis == NO_AXIS ? 1 : box->dims[axis]; }
-
 /* For each multiply-add: a small register tile waits for latencies and for loads. */
 static double multiply_add_cycles(double rows, double vectors) {
     return fmax(1, fmax(4 / (rows * vectors), 2.5 / rows)) + 0.8 / rows + 0.4 / vectors;

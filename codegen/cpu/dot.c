@@ -4,7 +4,7 @@
 
 #include "ir/support/integers.h"
 
-enum { MAX_LANES = 16, MAX_CHAINS = 4, UNROLLED_WORK = 64 };
+enum { MAX_CHAINS = 4, UNROLLED_WORK = 64 };
 
 /* Several chains of additions hide each other's latency. */
 static Value reduce_row(Nest *n, Box box, int lanes) {

@@ -1,7 +1,7 @@
 /* Copies that change which axis is contiguous, a square of registers at a time. */
 #include "codegen/cpu/nest.h"
 
-enum { MAX_LANES = 16, SOURCE = 0, DESTINATION = 1, SQUARES_AHEAD = 2 };
+enum { SOURCE = 0, DESTINATION = 1, SQUARES_AHEAD = 2 };
 
 /* Each round swaps the off-diagonal quarters of squares twice as large as the round before. */
 static void transpose(LoopFunction *f, Value *vectors, int lanes) {

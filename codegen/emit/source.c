@@ -1,6 +1,8 @@
 /* The plan as constant data. Initialisers go by position, since C++ before 2020 has no designators. */
 #include "codegen/emit/emit.h"
 
+#include "codegen/tensors.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -62,12 +64,6 @@ static void put_shape(nnc_type type, int32_t rank, const int32_t *shape, FILE *o
     fputc('}', out);
 }
 
-static size_t tensor_bytes(const nnc_plan_tensor *tensor) {
-    size_t bytes = (size_t)dtype_size((DType)tensor->type);
-    for (int d = 0; d < tensor->rank; d++) bytes *= (size_t)tensor->shape[d];
-    return bytes;
-}
-
 /* "STEM_N", or "NULL" for an array that would be empty, which C does not allow. */
 static const char *array_name(const char *stem, int number, bool exists, char text[NAME_TEXT]) {
     snprintf(text, NAME_TEXT, "%s_%d", stem, number);
@@ -96,7 +92,7 @@ static void put_tensors(const Bundle *bundle, FILE *out) {
         fprintf(out, ", %s, %s, ", array_name("aliases", t, tensor->aliases, text), ROLES[tensor->role]);
         put_shape(tensor->type, tensor->rank, tensor->shape, out);
         fputs(tensor->initial ? "," : ", NULL", out);
-        if (tensor->initial) put_bytes(tensor->initial, tensor_bytes(tensor), out);
+        if (tensor->initial) put_bytes(tensor->initial, (size_t)tensor_bytes(tensor), out);
         fputs("},\n", out);
     }
     if (count) fputs("};\n\n", out);

@@ -4,7 +4,7 @@
 
 #include "codegen/loop.h"
 
-enum { MAX_LANES = 16, MAX_OPERANDS = 5 };
+enum { MAX_OPERANDS = 5 };
 
 /* Operands are in brackets. */
 typedef enum {

@@ -33,12 +33,6 @@ uint64_t loop_hash(const LoopFunction *f) {
     return hash_bytes(hash, f->vectors.items, f->vectors.count * sizeof(Lanes));
 }
 
-bool loop_equal(const LoopFunction *a, const LoopFunction *b) {
-    return a->code.count == b->code.count && a->vectors.count == b->vectors.count &&
-           memcmp(a->code.items, b->code.items, a->code.count * sizeof(Instruction)) == 0 &&
-           (!a->vectors.count || memcmp(a->vectors.items, b->vectors.items, a->vectors.count * sizeof(Lanes)) == 0);
-}
-
 static bool is_numbered(const Instruction *in) { return in->code <= CODE_CALL && in->code != CODE_ARRAY; }
 static bool in_scope(const LoopFunction *f, Value value) { return !f->ended.items[f->block_of.items[value]]; }
 

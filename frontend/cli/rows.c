@@ -120,10 +120,6 @@ void rows_request(Task *task, const Rows *rows) {
     request_entry(&task->arena, &task->requests, rows->entry, rows_batch(rows, rows_batch_count(rows) - 1).count);
 }
 
-size_t field_bytes(const Field *field, int rows) {
-    return (size_t)shape_elements(&field->shape) * dtype_size(field->dtype) * rows;
-}
-
 static int number_in_data(const Rows *rows, const Field *field) {
     return field_number(rows->request->fields, rows->request->field_count, field->name);
 }

@@ -35,7 +35,6 @@ void rows_request(Task *task, const Rows *rows);
    random. Any `index` is valid. */
 void **rows_sample(Task *task, const Rows *rows, int index);
 bool rows_write_sample(const Rows *rows, const Instance *instance, void *const *sample, Error *error);
-size_t field_bytes(const Field *field, int rows);
 
 /* Writes a batch to the model's inputs. `order` is NULL for file order, or a permutation of the range's rows. */
 bool rows_feed(const Rows *rows, const Instance *instance, const int *order, int index, Error *error);

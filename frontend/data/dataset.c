@@ -130,12 +130,10 @@ static int64_t first_line(const Dataset *dataset, const FieldData *data, int row
     return row_end(dataset, row) - data->spare - data->count;
 }
 
-static size_t row_bytes(const Field *field) { return shape_elements(&field->shape) * dtype_size(field->dtype); }
-
 void dataset_gather(const Dataset *dataset, int field, const int *rows, int count, void *batch) {
     const FieldData *data = &dataset->fields[field];
     const Field *wanted = &dataset->request.fields[field];
-    size_t bytes = row_bytes(wanted);
+    size_t bytes = field_bytes(wanted, 1);
     int64_t line_bytes = array_row_elements(&data->lines) * (int64_t)nnc_stored_size(data->lines.type);
     int64_t ahead = data->lines.fortran_order ? 0 : min_of(PREFETCH_BYTES, data->count * line_bytes);
     for (int i = 0; i < count; i++) {
@@ -152,7 +150,7 @@ void dataset_gather(const Dataset *dataset, int field, const int *rows, int coun
 void dataset_slice(const Dataset *dataset, int field, RowRange rows, void *batch) {
     const FieldData *data = &dataset->fields[field];
     const Field *wanted = &dataset->request.fields[field];
-    size_t bytes = row_bytes(wanted);
+    size_t bytes = field_bytes(wanted, 1);
     int run = !dataset->starts.size && dataset->stride == data->count ? rows.count : 1;
     for (int i = 0; i < rows.count; i += run)
         array_read(&data->lines, first_line(dataset, data, rows.first + i), (int64_t)run * data->count, wanted->dtype,

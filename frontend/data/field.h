@@ -4,6 +4,8 @@
 
 #include "ir/shape.h"
 
+#include <stddef.h>
+
 typedef struct {
     const char *name;
     DType dtype;
@@ -15,6 +17,10 @@ typedef struct {
     bool has_ignore_index;          /* a loss skips the label `ignore_index`, which may then be out of range */
     int ignore_index;
 } Field;
+
+static inline size_t field_bytes(const Field *field, int rows) {
+    return (size_t)shape_elements(&field->shape) * dtype_size(field->dtype) * rows;
+}
 
 typedef struct {
     const char *field; /* NULL: the file holds every field that has no file of its own */

@@ -19,8 +19,6 @@ struct Predictions {
     int rows;
 };
 
-static int64_t row_bytes(const Field *output) { return shape_elements(&output->shape) * dtype_size(output->dtype); }
-
 static bool write_failed(const Predictions *predictions, Error *error) {
     const char *path = predictions->request.path;
     return fail(error, "cannot write %s: %s", path ? path : "to standard output", strerror(errno));
@@ -90,7 +88,7 @@ bool predictions_add(Predictions *predictions, const void *const *values, int ro
         csv_write_rows(stream, predictions->separator, request, values, (RowRange){predictions->rows, rows});
     }
     for (int i = 0; !predictions->separator && i < request->output_count; i++) {
-        int64_t bytes = row_bytes(&request->outputs[i]);
+        int64_t bytes = (int64_t)field_bytes(&request->outputs[i], 1);
         if (request->output_count > 1 &&
             fseeko(stream, predictions->starts[i] + predictions->rows * bytes, SEEK_SET) != 0)
             return write_failed(predictions, error);

@@ -10,12 +10,10 @@ int job_of(Slot *slots, int kernel) {
     return kernel;
 }
 
-static int extent_of(const Kernel *kernel, int axis) { return axis == NO_AXIS ? 1 : kernel->loops.dims[axis]; }
-
 Cut best_cut(const CostModel *costs, Kernel *const *kernels, const int *axes, int count) {
     static const int MULTIPLES[] = {64, 16, 1}; /* whole panels, whole vectors, or any rows */
-    Cut best = {extent_of(kernels[0], axes[0]), 1, INFINITY};
-    for (int k = 1; k < count; k++) best.parts = (int)gcd_of(best.parts, extent_of(kernels[k], axes[k]));
+    Cut best = {extent_of(&kernels[0]->loops, axes[0]), 1, INFINITY};
+    for (int k = 1; k < count; k++) best.parts = (int)gcd_of(best.parts, extent_of(&kernels[k]->loops, axes[k]));
     int tried[3] = {0};
     for (int64_t tiles = 1; tiles < 2 * (int64_t)best.parts; tiles *= 2)
         for (int m = 0; m < 3; m++) {
@@ -25,7 +23,7 @@ Cut best_cut(const CostModel *costs, Kernel *const *kernels, const int *axes, in
             double cost = 0;
             for (int k = 0; k < count; k++)
                 cost += costs->kernel(costs->target, kernels[k], axes[k],
-                                      extent_of(kernels[k], axes[k]) / best.parts * tile);
+                                      extent_of(&kernels[k]->loops, axes[k]) / best.parts * tile);
             if (cost < best.cost) best = (Cut){best.parts, tile, cost};
         }
     return best;
@@ -47,7 +45,7 @@ static double cut_job(Arena *arena, const CostModel *costs, Job *job) {
         Kernel *kernel = *member;
         kernel->tiles = job->tiles;
         if (job->tiles == 1) kernel->tile_axis = NO_AXIS;
-        else kernel->tile = extent_of(kernel, kernel->tile_axis) / cut.parts * cut.tile;
+        else kernel->tile = extent_of(&kernel->loops, kernel->tile_axis) / cut.parts * cut.tile;
         if (kernel->combine) count_partials(kernel);
     }
     return cut.cost;

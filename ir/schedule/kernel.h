@@ -40,6 +40,8 @@ enum {
     INDEX_AXIS = MAX_AXES - 1, /* stands for the value of an access's `index`, in its coordinates */
 };
 
+static inline int extent_of(const Shape *box, int axis) { return axis == NO_AXIS ? 1 : box->dims[axis]; }
+
 /* A load or a store. Wherever its mask holds, it lies inside the tensor. */
 struct Access {
     Kernel *kernel;
