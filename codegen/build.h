@@ -3,7 +3,7 @@
 #define NNC_CODEGEN_BUILD_H
 
 #include "codegen/loop.h"
-#include "ir/graph.h"
+#include "ir/graph/graph.h"
 
 typedef struct Schedule Schedule;
 

@@ -3,7 +3,7 @@
 #define NNC_CODEGEN_LOOP_H
 
 #include "codegen/target.h"
-#include "ir/ops.h"
+#include "ir/graph/ops.h"
 #include "ir/support/arena.h"
 
 #include <stdio.h>

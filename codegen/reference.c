@@ -1,7 +1,7 @@
 /* A build with one kernel, which interprets an entry's traced graph. The real runtime runs it like any other. */
 #include "codegen/build.h"
 #include "codegen/tensors.h"
-#include "ir/interpreter.h"
+#include "ir/interpreter/interpreter.h"
 #include "ir/passes.h"
 #include "ir/support/integers.h"
 

@@ -2,7 +2,7 @@
 #ifndef NNC_CODEGEN_TENSORS_H
 #define NNC_CODEGEN_TENSORS_H
 
-#include "ir/graph.h"
+#include "ir/graph/graph.h"
 #include "runtime/nnc_plan.h"
 
 /* Fills all of `described` but its plans. The tensors are the program's variables, under the same numbers, and then

@@ -1,7 +1,7 @@
 #include "frontend/snapshot.h"
 
 #include "frontend/machine.h"
-#include "ir/interpreter.h"
+#include "ir/interpreter/interpreter.h"
 
 #include <stdlib.h>
 

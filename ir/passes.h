@@ -1,10 +1,8 @@
-/* Transformations and checks of a graph, one file each. */
+/* Transformations of a graph, one folder each. */
 #ifndef NNC_IR_PASSES_H
 #define NNC_IR_PASSES_H
 
-#include "ir/graph.h"
-
-#include <stdio.h>
+#include "ir/graph/graph.h"
 
 /* Appends the gradients of `output` by each of `by`, zeros where there is no path. `upstream` is the error at `output`,
    or NULL for ones. */
@@ -29,12 +27,5 @@ Graph *graph_optimize(const Graph *graph);
 Graph *graph_distribute(const Graph *graph);
 /* An equivalent graph whose all-reduces are numbered by exchange, with those of one exchange side by side. */
 Graph *graph_group_exchanges(const Graph *graph);
-
-bool graph_verify(const Graph *graph, Error *error);
-void graph_print(const Graph *graph, FILE *out);
-
-/* Writes "the gradient of exp at model.lua:12" and returns `text`. */
-enum { ORIGIN_TEXT = 1024 };
-const char *origin_text(const Origin *origin, char text[ORIGIN_TEXT]);
 
 #endif

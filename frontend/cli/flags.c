@@ -1,7 +1,7 @@
 #include "frontend/cli/command.h"
 #include "frontend/device.h"
 #include "frontend/machine.h"
-#include "ir/graph.h"
+#include "ir/graph/graph.h"
 
 #define FIELD(name) offsetof(Options, name)
 

@@ -2,7 +2,7 @@
 #ifndef NNC_FRONTEND_DATA_FIELD_H
 #define NNC_FRONTEND_DATA_FIELD_H
 
-#include "ir/shape.h"
+#include "ir/graph/shape.h"
 
 #include <stddef.h>
 

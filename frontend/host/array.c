@@ -1,6 +1,6 @@
 /* Arrays, and their conversion from and to Lua's numbers and tables. */
 #include "frontend/host/library.h"
-#include "ir/interpreter.h"
+#include "ir/interpreter/interpreter.h"
 
 #include <math.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #define NNC_FRONTEND_SCRIPT_SCRIPT_H
 
 #include "frontend/data/field.h"
-#include "ir/graph.h"
+#include "ir/graph/graph.h"
 
 #include <lua.h>
 

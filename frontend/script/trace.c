@@ -1,7 +1,7 @@
 /* Turns a definition into a Program. The library drives the tracing, through the native functions here. */
 #include "frontend/script/state.h"
+#include "ir/graph/rewrite.h"
 #include "ir/passes.h"
-#include "ir/rewrite.h"
 
 static Program *check_program(lua_State *lua) {
     Program *program = script_of(lua)->program;

@@ -2,8 +2,8 @@
    forms, whole and as this process's share, and each is made when a reader first asks for it. */
 #include "ir/distribute/division.h"
 #include "ir/distribute/shares.h"
+#include "ir/graph/rewrite.h"
 #include "ir/passes.h"
-#include "ir/rewrite.h"
 
 #include <math.h>
 

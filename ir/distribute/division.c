@@ -2,7 +2,7 @@
    the operands are gathered and every process computes the node. */
 #include "ir/distribute/division.h"
 
-#include "ir/rewrite.h"
+#include "ir/graph/rewrite.h"
 #include "ir/support/integers.h"
 
 static const Rows ALL = {.kind = ROWS_NONE}, IMPOSSIBLE = {.kind = ROWS_MIXED};

@@ -2,7 +2,7 @@
 #ifndef NNC_IR_DIVISION_H
 #define NNC_IR_DIVISION_H
 
-#include "ir/rows.h"
+#include "ir/graph/rows.h"
 
 enum { MAX_RECOMPUTED_DEPTH = 64 }; /* of an expression that is computed in a second form, which takes recursion */
 

@@ -1,7 +1,7 @@
 /* Groups all-reduces into as few exchanges as their dependences allow. Each waits as long as it can, so the weight
    gradients of all layers travel together, after the exchanges that batch statistics need on the way. */
+#include "ir/graph/rewrite.h"
 #include "ir/passes.h"
-#include "ir/rewrite.h"
 #include "ir/support/integers.h"
 
 /* For each node, the most all-reduces on any path from it, its own included. Returns the most of all. */

@@ -3,7 +3,7 @@
 #ifndef NNC_IR_SHARES_H
 #define NNC_IR_SHARES_H
 
-#include "ir/rows.h"
+#include "ir/graph/rows.h"
 
 /* The rows in each share. Process p has those from p times as many on. */
 int share_rows(const Graph *graph);

@@ -2,7 +2,7 @@
 #ifndef NNC_IR_GRADIENT_H
 #define NNC_IR_GRADIENT_H
 
-#include "ir/graph.h"
+#include "ir/graph/graph.h"
 
 /* A share of a tensor's gradient: `value` in the box that starts at `first`, and zeros around it. All of it is zero
    when `value` is NULL. */

@@ -2,7 +2,7 @@
    before it is computed, so the optimizer can take each element straight from the contraction. */
 #include "ir/guard/bounds.h"
 
-#include "ir/rewrite.h"
+#include "ir/graph/rewrite.h"
 
 enum { MANY_ELEMENTS = 1 << 16, MANY_TIMES = 100 };
 

@@ -2,7 +2,7 @@
 #ifndef NNC_IR_BOUNDS_H
 #define NNC_IR_BOUNDS_H
 
-#include "ir/graph.h"
+#include "ir/graph/graph.h"
 
 /* Larger gradients are rejected: an optimizer squares them. */
 static const double GRADIENT_LIMIT = 1e18;

@@ -1,6 +1,6 @@
 /* Replays a rejected run, and follows the bad value back to where it arose. */
 #include "ir/guard/bounds.h"
-#include "ir/interpreter.h"
+#include "ir/interpreter/interpreter.h"
 #include "ir/passes.h"
 
 #include <math.h>

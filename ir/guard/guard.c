@@ -1,7 +1,7 @@
 /* Turns a graph's checks into one verdict, and makes its assignments depend on that. */
+#include "ir/graph/rewrite.h"
 #include "ir/guard/bounds.h"
 #include "ir/passes.h"
-#include "ir/rewrite.h"
 
 #include <float.h>
 

@@ -2,7 +2,7 @@
 #ifndef NNC_IR_INTERPRETER_EVALUATE_H
 #define NNC_IR_INTERPRETER_EVALUATE_H
 
-#include "ir/interpreter.h"
+#include "ir/interpreter/interpreter.h"
 
 /* The room that `evaluate_node` needs at `result`, in doubles. */
 int64_t node_room(const Node *node);

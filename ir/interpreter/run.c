@@ -1,6 +1,6 @@
 /* Runs a graph node by node, in a workspace whose places are reused. */
+#include "ir/graph/rewrite.h"
 #include "ir/interpreter/evaluate.h"
-#include "ir/rewrite.h"
 
 #include <math.h>
 

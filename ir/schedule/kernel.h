@@ -2,7 +2,7 @@
 #ifndef NNC_IR_KERNEL_H
 #define NNC_IR_KERNEL_H
 
-#include "ir/graph.h"
+#include "ir/graph/graph.h"
 #include "ir/schedule/layout.h"
 
 typedef struct Kernel Kernel;

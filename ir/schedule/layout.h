@@ -2,7 +2,7 @@
 #ifndef NNC_IR_LAYOUT_H
 #define NNC_IR_LAYOUT_H
 
-#include "ir/shape.h"
+#include "ir/graph/shape.h"
 
 /* Axes lie in their own order, except that `inner` is innermost. When it is cut into blocks, the blocks are outermost,
    so that each is a contiguous panel. */

@@ -1,7 +1,7 @@
 /* Surrounds a contraction's operand with the zeros that it would read outside, so that its loops need no masks. */
 #include "ir/schedule/schedule.h"
 
-#include "ir/rewrite.h"
+#include "ir/graph/rewrite.h"
 
 enum { MAX_GROWTH = 16 }; /* beyond it, masks cost less than the zeros */
 

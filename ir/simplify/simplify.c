@@ -1,7 +1,7 @@
 /* The rounds of simplification, and the sharing of equal nodes. */
 #include "ir/simplify/simplify.h"
 
-#include "ir/interpreter.h"
+#include "ir/interpreter/interpreter.h"
 #include "ir/passes.h"
 
 #include <string.h>

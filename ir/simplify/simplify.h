@@ -3,7 +3,7 @@
 #ifndef NNC_IR_SIMPLIFY_H
 #define NNC_IR_SIMPLIFY_H
 
-#include "ir/rewrite.h"
+#include "ir/graph/rewrite.h"
 
 /* What is known of a simple node. */
 typedef struct {

@@ -1,5 +1,5 @@
 /* What finite differences cannot judge: kinks, and the form that a gradient takes. */
-#include "ir/check.h"
+#include "ir/gradient/check.h"
 #include "tests/ir/rig.h"
 
 Test(gradient, follows_pytorch_at_kinks) {

@@ -2,7 +2,7 @@
 #ifndef NNC_TESTS_IR_RIG_H
 #define NNC_TESTS_IR_RIG_H
 
-#include "ir/interpreter.h"
+#include "ir/interpreter/interpreter.h"
 #include "ir/passes.h"
 
 #include <criterion/criterion.h>

@@ -2,7 +2,7 @@
 #ifndef NNC_TESTS_PROPERTY_MAKER_H
 #define NNC_TESTS_PROPERTY_MAKER_H
 
-#include "ir/graph.h"
+#include "ir/graph/graph.h"
 
 typedef struct {
     uint32_t seed, draws;

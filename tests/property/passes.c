@@ -1,8 +1,8 @@
 /* The passes over graphs, judged by the interpreter. */
 #include "ir/passes.h"
 
-#include "ir/check.h"
-#include "ir/rows.h"
+#include "ir/gradient/check.h"
+#include "ir/graph/rows.h"
 #include "tests/property/sample.h"
 
 #include <criterion/criterion.h>

@@ -2,7 +2,7 @@
 #ifndef NNC_TESTS_PROPERTY_SAMPLE_H
 #define NNC_TESTS_PROPERTY_SAMPLE_H
 
-#include "ir/interpreter.h"
+#include "ir/interpreter/interpreter.h"
 
 typedef struct {
     uint32_t seed;

@@ -1,6 +1,6 @@
 #include "frontend/cli/check/check.h"
 
-#include "ir/check.h"
+#include "ir/gradient/check.h"
 #include "ir/passes.h"
 
 #include <inttypes.h>

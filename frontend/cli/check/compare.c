@@ -2,7 +2,7 @@
    interpreter itself: Adam, for one, turns the noise in a gradient that should be zero into a whole step. */
 #include "frontend/cli/check/check.h"
 #include "frontend/machine.h"
-#include "ir/interpreter.h"
+#include "ir/interpreter/interpreter.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Lets a graph whose rows never meet run on a batch that is only partly filled. The rest of the batch is computed too,
    from whatever the inputs hold, so the guard must not look at it. */
+#include "ir/graph/rewrite.h"
+#include "ir/graph/rows.h"
 #include "ir/passes.h"
-#include "ir/rewrite.h"
-#include "ir/rows.h"
 
 static bool rows_stay_apart(const Graph *graph, const Rows *rows) {
     EACH (output, graph->outputs) {

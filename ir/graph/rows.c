@@ -1,4 +1,4 @@
-#include "ir/rows.h"
+#include "ir/graph/rows.h"
 
 static const Rows MIXED = {.kind = ROWS_MIXED}, SUMMED = {.kind = ROWS_SUMMED};
 

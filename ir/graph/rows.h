@@ -2,7 +2,7 @@
 #ifndef NNC_IR_ROWS_H
 #define NNC_IR_ROWS_H
 
-#include "ir/graph.h"
+#include "ir/graph/graph.h"
 
 typedef enum {
     ROWS_NONE,   /* the node depends on no input */

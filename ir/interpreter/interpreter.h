@@ -6,7 +6,7 @@
 #ifndef NNC_IR_INTERPRETER_H
 #define NNC_IR_INTERPRETER_H
 
-#include "ir/graph.h"
+#include "ir/graph/graph.h"
 
 typedef struct {
     const Graph *graph;

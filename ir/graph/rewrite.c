@@ -1,4 +1,4 @@
-#include "ir/rewrite.h"
+#include "ir/graph/rewrite.h"
 
 int *graph_count_uses(Arena *arena, const Graph *graph) {
     int *uses = NEW(arena, int, graph->nodes.count);

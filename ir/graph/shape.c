@@ -1,4 +1,4 @@
-#include "ir/shape.h"
+#include "ir/graph/shape.h"
 
 #include "ir/support/integers.h"
 

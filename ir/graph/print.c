@@ -1,5 +1,5 @@
 /* A graph as text, one node a line. Loop axes are the letters a, b, c... */
-#include "ir/passes.h"
+#include "ir/graph/graph.h"
 
 #include <stdlib.h>
 

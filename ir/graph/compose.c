@@ -1,5 +1,5 @@
 /* Common compositions of the primitives. */
-#include "ir/graph.h"
+#include "ir/graph/graph.h"
 
 /* Axes must be joined wherever the new shape has no boundary after the same number of elements. */
 static unsigned joins_for_reshape(const Shape *from, const Shape *to) {

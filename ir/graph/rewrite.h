@@ -2,7 +2,7 @@
 #ifndef NNC_IR_REWRITE_H
 #define NNC_IR_REWRITE_H
 
-#include "ir/graph.h"
+#include "ir/graph/graph.h"
 
 /* For each node, how many results and live nodes use its value: 0 for a dead one. */
 int *graph_count_uses(Arena *arena, const Graph *graph);

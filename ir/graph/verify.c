@@ -1,5 +1,5 @@
 /* Finds graphs that break the rules of ops.h, which is always the compiler's own fault. */
-#include "ir/passes.h"
+#include "ir/graph/graph.h"
 
 static bool belongs(const Graph *graph, const Node *node, int before) {
     return node && node->id < before && graph->nodes.items[node->id] == node;

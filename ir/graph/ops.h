@@ -2,7 +2,7 @@
 #ifndef NNC_IR_OPS_H
 #define NNC_IR_OPS_H
 
-#include "ir/shape.h"
+#include "ir/graph/shape.h"
 
 typedef enum {
     /* Leaves. */

@@ -2,10 +2,12 @@
 #ifndef NNC_IR_GRAPH_H
 #define NNC_IR_GRAPH_H
 
-#include "ir/ops.h"
+#include "ir/graph/ops.h"
 #include "ir/support/arena.h"
 #include "ir/support/error.h"
 #include "ir/support/table.h"
+
+#include <stdio.h>
 
 enum { MAX_NODES = 1000000, MAX_PROCESSES = 1 << 16 };
 
@@ -182,5 +184,12 @@ Node *graph_reduce_all(Graph *graph, Op op, Node *x);
 int graph_run_count(const Graph *graph);
 /* A fresh f32 draw in [0, 1): a function of the seed, the entry's run count, the draw and the element. */
 Node *graph_uniform(Graph *graph, const Shape *shape);
+
+bool graph_verify(const Graph *graph, Error *error);
+void graph_print(const Graph *graph, FILE *out);
+
+/* Writes "the gradient of exp at model.lua:12" and returns `text`. */
+enum { ORIGIN_TEXT = 1024 };
+const char *origin_text(const Origin *origin, char text[ORIGIN_TEXT]);
 
 #endif

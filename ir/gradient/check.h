@@ -2,7 +2,7 @@
 #ifndef NNC_IR_CHECK_H
 #define NNC_IR_CHECK_H
 
-#include "ir/graph.h"
+#include "ir/graph/graph.h"
 
 typedef struct {
     int compared;

@@ -1,4 +1,4 @@
-#include "ir/ops.h"
+#include "ir/graph/ops.h"
 
 #include <math.h>
 

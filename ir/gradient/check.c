@@ -1,6 +1,6 @@
-#include "ir/check.h"
+#include "ir/gradient/check.h"
 
-#include "ir/interpreter.h"
+#include "ir/interpreter/interpreter.h"
 #include "ir/support/integers.h"
 
 #include <math.h>
