@@ -2,7 +2,7 @@
 #ifndef NNC_FRONTEND_DEVICE_H
 #define NNC_FRONTEND_DEVICE_H
 
-#include "codegen/target.h"
+#include "codegen/machine/target.h"
 
 typedef enum { BACKEND_CPU, BACKEND_OPENCL, BACKEND_REFERENCE, BACKEND_COUNT } Backend;
 

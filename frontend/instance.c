@@ -1,7 +1,7 @@
 #include "frontend/instance.h"
 
-#include "codegen/cache.h"
-#include "codegen/opencl/opencl.h"
+#include "codegen/c/opencl.h"
+#include "codegen/jit/cache.h"
 #include "frontend/machine.h"
 #include "frontend/spelling.h"
 

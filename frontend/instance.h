@@ -2,7 +2,7 @@
 #ifndef NNC_FRONTEND_INSTANCE_H
 #define NNC_FRONTEND_INSTANCE_H
 
-#include "codegen/native.h"
+#include "codegen/jit/native.h"
 #include "frontend/device.h"
 #include "frontend/script/script.h"
 #include "frontend/team/team.h"

@@ -3,8 +3,8 @@
 #ifndef NNC_CODEGEN_LLVM_MODULE_H
 #define NNC_CODEGEN_LLVM_MODULE_H
 
-#include "codegen/cache.h"
-#include "codegen/native.h"
+#include "codegen/jit/cache.h"
+#include "codegen/jit/native.h"
 
 typedef struct {
     const LoopFunction *function;

@@ -2,7 +2,7 @@
 #ifndef NNC_CODEGEN_LOOP_CODE_H
 #define NNC_CODEGEN_LOOP_CODE_H
 
-#include "codegen/loop.h"
+#include "codegen/loop/loop.h"
 
 enum { MAX_OPERANDS = 5 };
 

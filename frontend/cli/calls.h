@@ -2,8 +2,8 @@
 #ifndef NNC_CLI_CALLS_H
 #define NNC_CLI_CALLS_H
 
+#include "codegen/schedule/tree/schedule.h"
 #include "frontend/instance.h"
-#include "ir/schedule/schedule.h"
 
 typedef struct {
     int number;           /* among the plan's calls */

@@ -1,5 +1,5 @@
-#include "codegen/opencl/opencl.h"
-#include "codegen/tensors.h"
+#include "codegen/c/opencl.h"
+#include "codegen/plan/tensors.h"
 #include "frontend/cli/task.h"
 #include "frontend/export/export.h"
 #include "runtime/layout.h"

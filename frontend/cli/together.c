@@ -1,7 +1,7 @@
 #include "frontend/cli/together.h"
 
+#include "codegen/schedule/tree/schedule.h"
 #include "frontend/data/bytes.h"
-#include "ir/schedule/schedule.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef NNC_FRONTEND_EXPORT_H
 #define NNC_FRONTEND_EXPORT_H
 
-#include "codegen/emit/emit.h"
+#include "codegen/plan/emit/emit.h"
 
 /* NAME.h, NAME.c, NAME_kernels.o and the OpenCL sources. None replaces an older file until all have been written. */
 bool export_bundle(Arena *arena, const Bundle *bundle, const char *folder, Error *error);

@@ -1,6 +1,6 @@
 #include "frontend/team/team.h"
 
-#include "codegen/module.h"
+#include "codegen/jit/module.h"
 #include "frontend/mpi/module.h"
 #include "runtime/support.h"
 

@@ -1,7 +1,7 @@
 /* The GPU schedule without a GPU: simulated by Oclgrind, which finds races and bad addresses, and compiled by clang. */
 #include "machine.h"
 
-#include "codegen/cache.h"
+#include "codegen/jit/cache.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>

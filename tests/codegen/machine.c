@@ -1,7 +1,7 @@
 #include "machine.h"
 
-#include "codegen/native/compile.h"
-#include "codegen/opencl/opencl.h"
+#include "codegen/c/opencl.h"
+#include "codegen/jit/compile.h"
 
 #include <criterion/criterion.h>
 #include <spawn.h>

@@ -2,7 +2,7 @@
 #ifndef NNC_TESTS_CODEGEN_MACHINE_H
 #define NNC_TESTS_CODEGEN_MACHINE_H
 
-#include "codegen/build.h"
+#include "codegen/plan/build.h"
 
 /* Its three arguments all start at the memory that it runs over. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* The machine code itself: its quality, its independence of libraries, and its cache. */
 #include "machine.h"
 
-#include "codegen/native/compile.h"
+#include "codegen/jit/compile.h"
 
 #include <criterion/criterion.h>
 #include <dlfcn.h>

@@ -1,7 +1,7 @@
 /* The OpenCL source as text. */
 #include "machine.h"
 
-#include "codegen/opencl/opencl.h"
+#include "codegen/c/opencl.h"
 
 #include <criterion/criterion.h>
 

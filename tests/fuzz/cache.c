@@ -1,5 +1,5 @@
 /* The input takes the place of an entry's file: as it is, and as damage to the file that cache_write made. */
-#include "codegen/cache.h"
+#include "codegen/jit/cache.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Compiled samples against the interpreter, through the real runtime. */
-#include "codegen/native.h"
-#include "codegen/opencl/opencl.h"
+#include "codegen/c/opencl.h"
+#include "codegen/jit/native.h"
 #include "tests/property/compiled.h"
 
 #include <criterion/criterion.h>

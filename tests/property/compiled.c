@@ -1,7 +1,7 @@
 #include "tests/property/compiled.h"
 
+#include "codegen/schedule/tree/schedule.h"
 #include "ir/passes.h"
-#include "ir/schedule/schedule.h"
 
 #include <criterion/criterion.h>
 

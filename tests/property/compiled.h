@@ -2,7 +2,7 @@
 #ifndef NNC_TESTS_PROPERTY_COMPILED_H
 #define NNC_TESTS_PROPERTY_COMPILED_H
 
-#include "codegen/build.h"
+#include "codegen/plan/build.h"
 #include "runtime/host.h"
 #include "tests/property/sample.h"
 

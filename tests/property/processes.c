@@ -1,8 +1,8 @@
 /* Samples shared among processes, against the interpreter on the whole batch. Threads stand for the processes. */
-#include "codegen/native.h"
-#include "codegen/opencl/opencl.h"
+#include "codegen/c/opencl.h"
+#include "codegen/jit/native.h"
+#include "codegen/schedule/tree/schedule.h"
 #include "ir/passes.h"
-#include "ir/schedule/schedule.h"
 #include "tests/property/compiled.h"
 
 #include <criterion/criterion.h>

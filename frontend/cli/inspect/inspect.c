@@ -1,6 +1,6 @@
 #include "frontend/cli/inspect/inspect.h"
 
-#include "codegen/opencl/opencl.h"
+#include "codegen/c/opencl.h"
 #include "frontend/cli/rows.h"
 #include "ir/passes.h"
 

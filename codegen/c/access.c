@@ -1,0 +1,60 @@
+/* Loads and stores. OpenCL has no masked, strided or gathering ones, so those go lane by lane. */
+#include "codegen/c/printer.h"
+
+#include <inttypes.h>
+
+bool is_irregular(const LoopFunction *f, const Instruction *access) {
+    return !is_dense_access(access) || loop_type(f, access->args[ACCESS_MASK]).lanes > 1;
+}
+
+static const char *text_of(const Printer *p, const Instruction *access, int which) {
+    return p->texts[access->args[which]];
+}
+
+static const char *element(const Printer *p, const Instruction *access, int lane) {
+    const char *index = text_of(p, access, ACCESS_INDEX);
+    if (lane && access->number) index = arena_format(p->arena, "%s + %" PRId64, index, lane * access->number);
+    if (access->args[ACCESS_OFFSETS])
+        index = arena_format(p->arena, "%s + (int)%s", index, lane_of(p, access->args[ACCESS_OFFSETS], lane));
+    return arena_format(p->arena, "%s[%s]", text_of(p, access, ACCESS_ARRAY), index);
+}
+
+static const char *gathered(const Printer *p, const Instruction *load) {
+    Value mask = load->args[ACCESS_MASK];
+    const char *text = arena_format(p->arena, "(%s)", type_name(p->arena, load->scalar, load->lanes));
+    for (int i = 0; i < load->lanes; i++) {
+        const char *lane = element(p, load, i);
+        if (mask) lane = arena_format(p->arena, "%s ? %s : 0", lane_of(p, mask, i), lane);
+        if (mask && load->scalar == LOOP_U8) lane = arena_format(p->arena, "(uchar)(%s)", lane);
+        text = arena_format(p->arena, "%s%s%s", text, i ? ", " : "(", lane);
+    }
+    return arena_format(p->arena, "%s)", text);
+}
+
+/* Neighbouring elements, as something to read or assign to. */
+static const char *run_of_elements(const Printer *p, const Instruction *access) {
+    static const char *const SPACES[] = {
+        [SPACE_ARENA] = "__global", [SPACE_PRIVATE] = "__private", [SPACE_GROUP] = "__local"};
+    if (access->lanes == 1) return element(p, access, 0);
+    return arena_format(p->arena, "VECTOR(%s, %s, %s)", SPACES[instruction_of(p->f, access->args[ACCESS_ARRAY])->kind],
+                        type_name(p->arena, access->scalar, access->lanes), element(p, access, 0));
+}
+
+const char *load_expression(const Printer *p, const Instruction *load) {
+    if (is_irregular(p->f, load)) return gathered(p, load);
+    const char *text = run_of_elements(p, load), *type = type_name(p->arena, load->scalar, load->lanes);
+    if (!load->args[ACCESS_MASK]) return text;
+    return arena_format(p->arena, "%s ? %s : (%s)0", operand(p, load->args[ACCESS_MASK]), text, type);
+}
+
+void print_store(const Printer *p, const Instruction *store) {
+    Value mask = store->args[ACCESS_MASK], value = store->args[ACCESS_VALUE];
+    if (!is_irregular(p->f, store)) {
+        print_line(p, "%s = %s;", run_of_elements(p, store), p->texts[value]);
+        return;
+    }
+    for (int i = 0; i < store->lanes; i++) {
+        const char *condition = mask ? arena_format(p->arena, "if (%s) ", lane_of(p, mask, i)) : "";
+        print_line(p, "%s%s = %s;", condition, element(p, store, i), lane_of(p, value, i));
+    }
+}

@@ -1,0 +1,154 @@
+/* A function's statements. A value that is used once is written where it is used, if that means the same. */
+#include "codegen/c/printer.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+
+enum { LONGEST_UNNAMED = 48 };
+
+void print_line(const Printer *p, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    fprintf(p->out, "%*s", 4 * p->depth, "");
+    vfprintf(p->out, format, args);
+    fputc('\n', p->out);
+    va_end(args);
+}
+
+/* A backslash could join the next line to the comment, and so could the trigraph for one. */
+void print_comment(FILE *out, const char *text) {
+    fputs("// ", out);
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
+        fprintf(out, *c < ' ' || *c > '~' || *c == '\\' || *c == '?' ? "\\x%02x" : "%c", *c);
+    fputc('\n', out);
+}
+
+/* Whether the instruction's text repeats its operands, takes their lanes, or evaluates them more than once. */
+static bool needs_named_operands(const LoopFunction *f, const Instruction *in) {
+    if (in->code == CODE_BINARY) return in->kind == LOOP_MIN || in->kind == LOOP_MAX;
+    if (in->code == CODE_LOAD || in->code == CODE_STORE) return is_irregular(f, in);
+    return in->code == CODE_LANE || in->code == CODE_SHUFFLE || in->code == CODE_FOR;
+}
+
+/* A read of memory or of a variable must not move past an effect. Vector arithmetic does not even move past another
+   line, since the scheduler's order is what keeps it within the registers. */
+static void choose_names(Printer *p) {
+    Value *used_at = NEW(p->arena, Value, p->f->code.count), next_effect = p->f->code.count, next_line = next_effect;
+    used_at[p->f->result] = next_line;
+    for (Value v = p->f->code.count - 1; v > 0; v--) {
+        const Instruction *in = instruction_of(p->f, v);
+        if (!p->uses[v]) continue;
+        bool reads = in->code == CODE_LOAD || in->code == CODE_GET;
+        bool stays = reads ? used_at[v] > next_effect : in->lanes > 1 && used_at[v] > next_line;
+        bool is_statement = in->code >= CODE_STORE || in->code == CODE_VARIABLE;
+        p->named[v] = in->code > CODE_ITEM && (p->named[v] || p->uses[v] > 1 || stays || is_statement);
+        if (in->code >= CODE_STORE) next_effect = v;
+        if (p->named[v]) next_line = v;
+        for (int k = 0; k < MAX_OPERANDS; k++) {
+            used_at[in->args[k]] = p->named[v] ? v : used_at[v];
+            p->named[in->args[k]] |= needs_named_operands(p->f, in);
+        }
+    }
+}
+
+static const char *new_name(Printer *p, Value value, const char *stem) {
+    p->named[value] = true;
+    return p->texts[value] = arena_format(p->arena, "%s%d", stem, ++p->names);
+}
+
+static void define(Printer *p, Value value, const char *stem, const char *text) {
+    LoopType type = loop_type(p->f, value);
+    print_line(p, "%s %s = %s;", type_name(p->arena, type.scalar, type.lanes), new_name(p, value, stem), text);
+}
+
+static void declare_array(Printer *p, Value value) {
+    const Instruction *in = instruction_of(p->f, value);
+    const char *type = type_name(p->arena, in->scalar, 1);
+    if (in->code == CODE_ARGUMENT) {
+        print_line(p, "__global %s *%s = (__global %s *)(arena + args[%" PRId64 "]);", type,
+                   new_name(p, value, "tensor"), type, in->number);
+    } else if (in->kind == SPACE_GROUP) {
+        print_line(p, "__local %s *%s = (__local %s *)(shared + %d);", type, new_name(p, value, "shared"), type,
+                   p->shared_words);
+        p->shared_words += (int)in->number;
+    } else {
+        print_line(p, "%s %s[%" PRId64 "];", type, new_name(p, value, "own"), in->number);
+    }
+}
+
+static void print_statement(Printer *p, Value value) {
+    const Instruction *in = instruction_of(p->f, value);
+    const char *a = p->texts[in->args[0]], *b = p->texts[in->args[1]], *name = NULL;
+    p->depth -= in->code >= CODE_ELSE;
+    switch (in->code) {
+    case CODE_STORE: print_store(p, in); break;
+    case CODE_SET: print_line(p, "%s = %s;", a, b); break;
+    case CODE_BARRIER: print_line(p, "barrier(CLK_LOCAL_MEM_FENCE);"); break;
+    case CODE_FOR:
+        name = new_name(p, value, "i");
+        print_line(p, "for (index_t %s = %s; %s < %s; %s += %" PRId64 ") {", name, a, name, b, name, in->number);
+        break;
+    case CODE_WHILE: print_line(p, "while (%s) {", a); break;
+    case CODE_IF: print_line(p, "if (%s) {", a); break;
+    case CODE_ELSE: print_line(p, "} else {"); break;
+    default: print_line(p, "}");
+    }
+    p->depth += in->code >= CODE_FOR && in->code <= CODE_ELSE;
+}
+
+static void print_instruction(Printer *p, Value value) {
+    const Instruction *in = instruction_of(p->f, value);
+    if (in->code >= CODE_STORE) {
+        print_statement(p, value);
+    } else if (in->code == CODE_VARIABLE) {
+        define(p, value, "var", p->texts[in->args[0]]);
+    } else {
+        const char *text = p->texts[value] = expression(p, value);
+        if (p->named[value] || (in->code > CODE_ITEM && strlen(text) > LONGEST_UNNAMED)) define(p, value, "v", text);
+    }
+}
+
+static void print_body(FILE *out, const LoopFunction *f) {
+    Arena arena = {0};
+    Printer p = {.arena = &arena, .out = out, .f = f, .uses = loop_count_uses(&arena, f), .depth = 1};
+    p.texts = NEW(&arena, const char *, f->code.count);
+    p.named = NEW(&arena, bool, f->code.count);
+    choose_names(&p);
+    for (Value v = 1; v < f->code.count; v++) {
+        Code code = instruction_of(f, v)->code;
+        if (p.uses[v] && (code == CODE_ARGUMENT || code == CODE_ARRAY)) declare_array(&p, v);
+        if (p.uses[v] && code == CODE_ITEM) print_line(&p, "index_t item = get_local_id(0);");
+    }
+    for (Value v = 1; v < f->code.count; v++)
+        if (p.uses[v] && !p.texts[v]) print_instruction(&p, v);
+    if (f->result) print_line(&p, "return %s;", p.texts[f->result]);
+    fputs("}\n\n", out);
+    arena_free(&arena);
+}
+
+int shared_words(const LoopFunction *f) {
+    int words = 0;
+    EACH (in, f->code)
+        if (in->code == CODE_ARRAY && in->kind == SPACE_GROUP) words += (int)in->number;
+    return words;
+}
+
+void print_kernel_function(FILE *out, const LoopFunction *f, const char *name) {
+    EACH (note, f->notes) print_comment(out, *note);
+    /* A CPU's compiler is much quicker over several small functions than over one that holds them all. */
+    if (f->target.kind == NNC_PLAN_OPENCL_CPU) fputs("__attribute__((noinline))\n", out);
+    fprintf(out, "static void %s(__global char *arena, __global const ulong *args, index_t tile%s) {\n", name,
+            shared_words(f) ? ", __local uint *shared" : "");
+    print_body(out, f);
+}
+
+void print_maths_function(FILE *out, const Target *target, Op op, int lanes) {
+    Arena arena = {0};
+    const char *type = type_name(&arena, LOOP_F32, lanes);
+    fprintf(out, "static %s %s(%s x", type, maths_name(&arena, op, lanes), type);
+    if (op_info(op)->arity == 2) fprintf(out, ", %s y", type);
+    fputs(") {\n", out);
+    print_body(out, loop_maths(&arena, target, op, lanes));
+    arena_free(&arena);
+}

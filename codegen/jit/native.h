@@ -1,0 +1,26 @@
+/* A CPU build's kernels as machine code: loaded into this process, or written out. */
+#ifndef NNC_CODEGEN_NATIVE_H
+#define NNC_CODEGEN_NATIVE_H
+
+#include "codegen/plan/build.h"
+
+typedef struct NativeCode NativeCode;
+
+/* Sets the plan's `kernels`, from the disk cache or else through LLVM. They work until `native_unload`. */
+NativeCode *native_load(Build *build, bool use_cache, Error *error);
+void native_unload(NativeCode *code); /* accepts NULL */
+
+typedef enum { NATIVE_OBJECT, NATIVE_LLVM, NATIVE_ASSEMBLY } NativeFormat;
+
+/* Builds for instruction sets of one triple share an object. Kernel k of this one is the symbol `prefix` followed by k
+   in decimal: an nnc_kernel with hidden visibility. */
+typedef struct {
+    const Build *build;
+    const char *prefix;
+} NativeUnit;
+
+/* Writes the same bytes every time. The object is position-independent and needs no library. The caller checks `out`
+   for write errors. */
+bool native_write(const NativeUnit *units, int count, NativeFormat format, FILE *out, Error *error);
+
+#endif

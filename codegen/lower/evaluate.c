@@ -1,0 +1,136 @@
+#include "codegen/lower/evaluate.h"
+
+#include <math.h>
+
+static LoopScalar scalar_of(DType dtype) {
+    return dtype == DTYPE_F32 ? LOOP_F32 : dtype == DTYPE_I32 ? LOOP_I32 : LOOP_U8;
+}
+
+static Value number_of(const Evaluator *e, DType dtype, double number) {
+    return loop_constant(e->f, (LoopType){scalar_of(dtype), 1}, number);
+}
+
+static const Term *summand_of(const Evaluator *e) { return &e->kernel->terms.items[e->kernel->summand]; }
+
+Evaluator evaluator_new(Arena *arena, LoopFunction *f, const Kernel *kernel) {
+    int count = kernel->accesses.count;
+    Evaluator e = {arena, f, kernel, .arrays = NEW(arena, Value, count), .addressings = NEW(arena, Addressing, count)};
+    e.streamed = NEW(arena, bool, count);
+    for (int i = 0; i < count; i++) {
+        const Tensor *tensor = kernel->accesses.items[i]->tensor;
+        LoopSpace space = tensor->storage == STORAGE_SCRATCH ? SPACE_SCRATCH : SPACE_ARENA;
+        e.arrays[i] = loop_argument(f, space, scalar_of(tensor->dtype));
+        e.addressings[i] = access_addressing(kernel->accesses.items[i]);
+    }
+    if (kernel->kind == KERNEL_REDUCE && kernel->reducer == OP_MAX) {
+        const Term *summand = summand_of(&e);
+        e.reduces_bits = summand->kind == TERM_APPLY && summand->op == OP_ABS && summand->dtype == DTYPE_F32;
+    }
+    return e;
+}
+
+void forget_loads(Evaluator *e) { e->loads.count = 0; }
+
+Point point_moved(const Evaluator *e, const Point *point, int axis, int64_t distance) {
+    Point moved = *point;
+    if (axis != NO_AXIS) moved.at[axis].offset += distance;
+    moved.values = NEW(e->arena, Value, e->kernel->terms.count);
+    return moved;
+}
+
+Value point_mask(const Evaluator *e, const Point *point) {
+    if (point->active == point->lanes) return NO_VALUE;
+    return loop_binary(e->f, LOOP_LT, loop_lane_numbers(e->f, point->lanes), number_of(e, DTYPE_I32, point->active));
+}
+
+static Value load(Evaluator *e, Point *point, int access) {
+    LoopAddress address = evaluate_address(e, point, access);
+    EACH (known, e->loads)
+        if (known->access == access && known->address.index == address.index && known->address.lanes == address.lanes &&
+            known->address.stride == address.stride && known->address.offsets == address.offsets &&
+            known->address.mask == address.mask)
+            return known->value;
+    Value value = loop_load(e->f, address);
+    PUSH(e->arena, e->loads, (KnownLoad){access, address, value});
+    return value;
+}
+
+static Value compute(Evaluator *e, Point *point, const Term *term) {
+    Value args[3] = {0};
+    for (int k = 0; k < 3; k++)
+        if (term->args[k] != NO_TERM) args[k] = evaluate_term(e, point, term->args[k]);
+    switch (term->kind) {
+    case TERM_CONSTANT: return number_of(e, term->dtype, term->number);
+    case TERM_POSITION: return coordinate_value(e, point, &term->affine);
+    case TERM_LOAD: return load(e, point, (int)term->number);
+    case TERM_APPLY: return loop_apply(e->f, term->op, term->dtype, args);
+    case TERM_FMA: return loop_fma(e->f, args[0], args[1], args[2]);
+    case TERM_MASKED: return loop_select(e->f, args[1], args[0], number_of(e, term->dtype, 0));
+    case TERM_INSIDE: {
+        Value inside = loop_binary(e->f, LOOP_BELOW, args[0], number_of(e, DTYPE_I32, term->number));
+        return args[1] ? loop_binary(e->f, LOOP_AND, inside, args[1]) : inside;
+    }
+    case TERM_TOTAL: break; /* `evaluate_stores` has supplied it */
+    }
+    return NO_VALUE;
+}
+
+Value evaluate_term(Evaluator *e, Point *point, int term) {
+    if (!point->values[term]) point->values[term] = compute(e, point, &e->kernel->terms.items[term]);
+    return point->values[term];
+}
+
+static void supply_total(const Evaluator *e, Point *point, Value total) {
+    for (int t = 0; t < e->kernel->terms.count; t++)
+        if (e->kernel->terms.items[t].kind == TERM_TOTAL)
+            point->values[t] = e->reduces_bits ? loop_reinterpret(e->f, total, LOOP_F32) : total;
+}
+
+void write_access(Evaluator *e, int access, LoopAddress address, Value value) {
+    (e->streamed[access] ? loop_stream : loop_store)(e->f, address, value);
+}
+
+void evaluate_stores(Evaluator *e, Point *points, const Value *totals, int count) {
+    const AccessList *accesses = &e->kernel->accesses;
+    LIST(KnownLoad) stores = {0};
+    for (int p = 0; p < count; p++) {
+        if (totals) supply_total(e, &points[p], totals[p]);
+        for (int i = 0; i < accesses->count; i++) {
+            if (!access_stores(accesses->items[i])) continue;
+            Value value = evaluate_term(e, &points[p], accesses->items[i]->value);
+            LoopAddress address = evaluate_address(e, &points[p], i);
+            PUSH(e->arena, stores, (KnownLoad){i, address, value});
+        }
+    }
+    EACH (store, stores) write_access(e, store->access, store->address, store->value);
+    forget_loads(e);
+}
+
+Value total_start(const Evaluator *e, int lanes) {
+    DType dtype = e->reduces_bits ? DTYPE_I32 : summand_of(e)->dtype;
+    double lowest = dtype == DTYPE_F32 ? -INFINITY : (double)INT32_MIN;
+    return loop_constant(e->f, (LoopType){scalar_of(dtype), lanes},
+                         e->kernel->reducer == OP_MAX && !e->reduces_bits ? lowest : 0);
+}
+
+Value total_combine(const Evaluator *e, Value a, Value b) {
+    if (e->reduces_bits) return loop_binary(e->f, LOOP_MAX, a, b);
+    return loop_apply(e->f, e->kernel->reducer == OP_MAX ? OP_MAXIMUM : OP_ADD, summand_of(e)->dtype, (Value[3]){a, b});
+}
+
+static Value add_summand(Evaluator *e, Point *point, Value total) {
+    const Term *summand = summand_of(e);
+    if (e->kernel->reducer != OP_MAX && summand->kind == TERM_APPLY && summand->op == OP_MUL &&
+        summand->dtype == DTYPE_F32) {
+        Value a = evaluate_term(e, point, summand->args[0]);
+        return loop_fma(e->f, a, evaluate_term(e, point, summand->args[1]), total);
+    }
+    Value value = evaluate_term(e, point, e->kernel->summand);
+    return total_combine(e, total, e->reduces_bits ? loop_reinterpret(e->f, value, LOOP_I32) : value);
+}
+
+Value total_add_summand(Evaluator *e, Point *point, Value total) {
+    Value sum = add_summand(e, point, total);
+    Value active = point->vector_axis >= e->kernel->rank ? point_mask(e, point) : NO_VALUE;
+    return active ? loop_select(e->f, active, sum, total) : sum;
+}

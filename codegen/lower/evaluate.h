@@ -1,0 +1,69 @@
+/* A kernel's terms and accesses as loop IR, at points that a scheduler chooses. */
+#ifndef NNC_CODEGEN_EVALUATE_H
+#define NNC_CODEGEN_EVALUATE_H
+
+#include "codegen/loop/loop.h"
+#include "codegen/schedule/tree/schedule.h"
+
+/* base + offset. Keeping the two apart lets the points of a register tile share their address arithmetic. */
+typedef struct {
+    Value base;    /* an index, or NO_VALUE for 0 */
+    int64_t align; /* that `base` is a multiple of */
+    int64_t offset;
+} Position;
+
+/* A place in the kernel's loops. The first `active` of `lanes` lanes hold consecutive positions of `vector_axis`. */
+typedef struct {
+    Position at[MAX_AXES];
+    int vector_axis, lanes, active;
+    Value *values; /* of each term here, once evaluated */
+} Point;
+
+typedef struct {
+    int access;
+    LoopAddress address;
+    Value value;
+} KnownLoad;
+
+typedef struct {
+    Arena *arena;
+    LoopFunction *f;
+    const Kernel *kernel;
+    Value *arrays; /* one argument for each access */
+    Addressing *addressings;
+    bool *streamed; /* the stores that go past the caches; their vectors must be aligned */
+    LIST(KnownLoad) loads;
+    bool reduces_bits; /* the largest magnitude is found among integer bit patterns, where a NaN is largest of all */
+} Evaluator;
+
+/* Declares the function's arguments. */
+Evaluator evaluator_new(Arena *arena, LoopFunction *f, const Kernel *kernel);
+/* The part of an access's start that its argument holds, in elements. */
+int64_t argument_start(const Addressing *addressing);
+/* Points share equal loads until this is called, as it must be after a store and at the end of a block. */
+void forget_loads(Evaluator *e);
+
+Value position_value(LoopFunction *f, Position position);
+/* An i32: a vector if the coordinate changes from lane to lane. */
+Value coordinate_value(Evaluator *e, const Point *point, const Affine *coordinate);
+/* A copy of `point`, `distance` further along `axis` (or NO_AXIS), where nothing is evaluated yet. */
+Point point_moved(const Evaluator *e, const Point *point, int axis, int64_t distance);
+/* True in the active lanes; NO_VALUE when all are. */
+Value point_mask(const Evaluator *e, const Point *point);
+
+/* Gives a scalar when the term is the same in all lanes. A contiguous load may read inactive lanes. */
+Value evaluate_term(Evaluator *e, Point *point, int term);
+LoopAddress evaluate_address(Evaluator *e, Point *point, int access);
+void write_access(Evaluator *e, int access, LoopAddress address, Value value);
+/* Evaluates what the kernel stores at each point, then stores it. `totals` is NULL, or the reduction at each. */
+void evaluate_stores(Evaluator *e, Point *points, const Value *totals, int count);
+
+/* A running total is in a form of the evaluator's choosing, which `evaluate_stores` takes. */
+Value total_start(const Evaluator *e, int lanes);
+Value total_add_summand(Evaluator *e, Point *point, Value total);
+Value total_combine(const Evaluator *e, Value a, Value b);
+
+/* All of a KERNEL_FIRST, as scalar code for one thread. */
+void lower_first(Evaluator *e);
+
+#endif

@@ -1,0 +1,26 @@
+/* The parts of `cpu_arrange`. */
+#ifndef NNC_CODEGEN_CPU_ARRANGE_H
+#define NNC_CODEGEN_CPU_ARRANGE_H
+
+#include "codegen/schedule/cpu/cpu.h"
+
+enum { LONG_SUM = 256 };
+
+typedef struct {
+    Schedule *schedule;
+    const Target *target;
+    KernelList *packs; /* of each tensor that fusion made */
+} Arranger;
+
+static inline bool is_variable(const Access *access) { return access->tensor->storage == STORAGE_VARIABLE; }
+
+/* Lays out the tensor so that the access is contiguous along `axis`, if it can be. */
+void lay_out_for(Access *access, int axis, bool blocked, const Target *target);
+void lay_out_variables(const Schedule *schedule, const Target *target);
+/* Gives each tensor that the kernel writes first a layout that suits its vectors. */
+void lay_out_results(const Kernel *kernel, const Target *target);
+
+/* Chooses the kernel's vector and row axes, and packs the operands that lie the wrong way for them. */
+void form_kernel(Arranger *r, Kernel *kernel);
+
+#endif

@@ -1,0 +1,41 @@
+/* The CPU's scheduler: vectors, register tiles, and what they cost. */
+#ifndef NNC_CODEGEN_CPU_H
+#define NNC_CODEGEN_CPU_H
+
+#include "codegen/schedule/scheduler.h"
+
+enum {
+    MAX_TILE_ROWS = 14,
+    MAX_TILE_VECTORS = 8,
+    CACHED_COLUMNS = 64, /* of a contraction's vector operand, that stay in the cache while the rows pass */
+};
+
+void cpu_arrange(Schedule *schedule, const Target *target);
+void cpu_lower(LoopFunction *f, const Kernel *kernel, const Target *target);
+CostModel cpu_costs(const Target *target);
+
+/* The columns of a full register tile, and so the block of a weight's layout. */
+int panel_width(const Target *target);
+/* The rows of a register tile that is this many vectors wide. */
+int tile_rows(const Target *target, int vectors);
+/* The lanes of a vector for an axis of this extent. */
+int lanes_for(const Target *target, int extent);
+
+/* How an access moves from one position of an axis to the next. With no layout yet, it is the best that it could be. */
+typedef enum { WALK_NONE, WALK_CONTIGUOUS, WALK_SCATTERED } Walk;
+
+Walk access_walk(const Access *access, int axis, const Target *target);
+/* The one coordinate that follows the axis in steps of 1, or NO_AXIS. */
+int coordinate_along(const Access *access, int axis);
+/* Whether blocks of that coordinate would hold whole vectors along the axis. */
+bool suits_blocks(const Access *access, int axis, const Target *target);
+/* Whether a map only moves data that is contiguous along its row axis to where it is contiguous along its vectors. */
+bool is_transposition(const Kernel *kernel);
+
+/* Roughly the instructions that the terms before, or after, the reduction take for one vector. */
+int arithmetic_work(const Kernel *kernel, bool after_reduction);
+/* Cycles of one core for a box of the kernel's loops, if all is in its cache. The accesses in the bit set `packed` are
+   taken to be contiguous. */
+double compute_cycles(const Kernel *kernel, const Shape *box, unsigned packed, const Target *target);
+
+#endif

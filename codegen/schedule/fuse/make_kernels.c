@@ -1,0 +1,180 @@
+/* Gives each stored node a kernel, with the nodes that are not stored written out as its terms. */
+#include "codegen/schedule/fuse/maker.h"
+
+/* Starts a kernel over the axes of `loops` that are longer than 1, and returns the map from its axes to those. */
+static Map begin_kernel(Maker *m, KernelKind kind, const Shape *loops, int rank) {
+    Shape kept = {0};
+    Map map = {.rank = loops->rank};
+    int kept_rank = 0;
+    for (int a = 0; a < loops->rank; a++) {
+        if (loops->dims[a] == 1) continue;
+        map.at[a] = affine_axis(kept.rank);
+        kept.dims[kept.rank++] = loops->dims[a];
+        kept_rank += a < rank;
+    }
+    m->kernel = kernel_new(m->arena, kind, &kept, kept_rank);
+    m->kernel->id = PUSH(m->arena, m->schedule->kernels, m->kernel);
+    return map;
+}
+
+static Access *store(Maker *m, Home home, const Map *at, int value) {
+    Map map = map_compose(home.map, at);
+    Access *access = kernel_add_access(m->arena, m->kernel, home.tensor, map.at);
+    access->value = value;
+    return access;
+}
+
+static Access *make_reduction(Maker *m, const Node *node, Home home) {
+    Map at = begin_kernel(m, KERNEL_REDUCE, &node->loops, node->shape.rank);
+    m->kernel->reducer = node->op;
+    m->kernel->summand =
+        node->op == OP_CONTRACT ? product_of_operands(m, node, &at) : mapped_operand(m, node, &at, NO_TERM);
+    return store(m, home, &at, kernel_add_term(m->arena, m->kernel, term_new(TERM_TOTAL, node->dtype)));
+}
+
+static void make_scatter(Maker *m, const Node *node, Home home, AccessList *stores) {
+    Map all = begin_kernel(m, KERNEL_MAP, &node->shape, node->shape.rank);
+    AccessList zeros = {0};
+    Access *fill = store(m, home, &all, make_constant(m, node->dtype, 0));
+    PUSH(m->arena, zeros, fill);
+    kernel_add_origin(m->arena, m->kernel, node->origin);
+
+    /* The scattered axis goes last, among those that run in order. */
+    const Shape *shape = &node->args[0]->shape;
+    Shape loops = {.rank = shape->rank};
+    Map order = {.rank = shape->rank};
+    for (int d = 0; d < shape->rank; d++) {
+        int axis = d == node->axis ? shape->rank - 1 : d - (d > node->axis);
+        loops.dims[axis] = shape->dims[d];
+        order.at[d] = affine_axis(axis);
+    }
+    Map kept = begin_kernel(m, KERNEL_SCATTER, &loops, loops.rank - 1), at = map_compose(&order, &kept);
+    int value = value_of(m, node->args[0], &at, NO_TERM), index = value_of(m, node->args[1], &at, NO_TERM);
+    int mask = mask_below(m, index, node->shape.dims[node->axis], NO_TERM);
+    at.at[node->axis] = affine_axis(INDEX_AXIS);
+    Access *sum =
+        store(m, home, &at, make_apply(m, OP_ADD, node->dtype, make_load(m, home, zeros, &at, index, mask), value));
+    sum->index = index;
+    sum->mask = mask;
+    PUSH(m->arena, *stores, fill);
+    PUSH(m->arena, *stores, sum);
+}
+
+static Access *make_first(Maker *m, const Node *node, Home home) {
+    Map at = begin_kernel(m, KERNEL_FIRST, &node->shape, 0);
+    int key = make_load(m, placement_of(m, node->args[0])->home, m->stores[node->args[0]->id], &at, NO_TERM, NO_TERM);
+    Access *result = store(m, home, &at, key);
+    Shape slots = {1, {4}};
+    while (slots.dims[0] < 1 << 30 && slots.dims[0] / 4 < node->shape.dims[0]) slots.dims[0] *= 2;
+    Affine slot = affine_axis(INDEX_AXIS);
+    Access *table = kernel_add_access(m->arena, m->kernel, schedule_add_tensor(m->schedule, DTYPE_I32, &slots), &slot);
+    table->index = table->value = key;
+    return result;
+}
+
+static Access *make_copy(Maker *m, const Node *node, Home home) {
+    Map at = begin_kernel(m, KERNEL_MAP, &node->shape, node->shape.rank);
+    Access *access = store(m, home, &at, value_of(m, node, &at, NO_TERM));
+    if (!m->kernel->origins.count) kernel_add_origin(m->arena, m->kernel, node->origin);
+    return access;
+}
+
+static void make_delivery(Maker *m, const Delivery *delivery, AccessList *stores) {
+    if (delivery->resident) {
+        EACH (access, m->stores[delivery->node->id]) PUSH(m->arena, *stores, *access);
+    } else {
+        Access *copy = make_copy(m, delivery->node, delivery->home);
+        PUSH(m->arena, *stores, copy);
+    }
+}
+
+static Access *make_map(Maker *m, const Node *node, Home home) {
+    Map at = begin_kernel(m, KERNEL_MAP, &node->shape, node->shape.rank);
+    return store(m, home, &at, compute_node(m, node, &at, NO_TERM));
+}
+
+/* Makes the whole exchange that an all-reduce begins. The operands are copied, since the sums replace them; a copy
+   later joins the kernel that computes its operand. */
+static void make_exchange(Maker *m, const Node *first) {
+    const NodeList *nodes = &m->schedule->graph->nodes;
+    AccessList copies = {0};
+    for (int id = first->id; id < nodes->count; id++) {
+        const Node *node = nodes->items[id];
+        if (node->op != OP_ALL_REDUCE || node->number != first->number) break;
+        Access *copy = make_copy(m, node->args[0], placement_of(m, node)->home);
+        PUSH(m->arena, copies, copy);
+    }
+    begin_kernel(m, KERNEL_EXCHANGE, &(Shape){0}, 0);
+    for (int i = 0; i < copies.count; i++) {
+        Access *sum = kernel_add_access(m->arena, m->kernel, copies.items[i]->tensor, (Affine[MAX_AXES]){0});
+        sum->value = make_constant(m, DTYPE_F32, 0);
+        PUSH(m->arena, sum->after, copies.items[i]);
+        PUSH(m->arena, m->stores[first->id + i], sum);
+    }
+}
+
+static void make_stored_node(Maker *m, const Node *node) {
+    const Placement *placement = placement_of(m, node);
+    AccessList *stores = &m->stores[node->id];
+    if (node->op == OP_ALL_REDUCE) {
+        if (!stores->count) make_exchange(m, node);
+        return;
+    }
+    if (placement->pieces) {
+        for (int k = 0; k < node->arg_count; k++) make_delivery(m, &placement->pieces[k], stores);
+        return;
+    }
+    if (node->op == OP_SCATTER_ADD) {
+        make_scatter(m, node, placement->home, stores);
+    } else {
+        Access *access = (op_is_reduction(node->op) ? make_reduction
+                          : node->op == OP_FIRST    ? make_first
+                                                    : make_map)(m, node, placement->home);
+        PUSH(m->arena, *stores, access);
+    }
+    kernel_add_origin(m->arena, m->kernel, node->origin);
+}
+
+typedef struct {
+    Map identity;
+    Home home;
+    AccessList stores;
+} Staged;
+
+static void stage(Maker *m, const Node *node, Staged *staged) {
+    staged->identity = map_identity(node->shape.rank);
+    staged->home = (Home){schedule_add_tensor(m->schedule, node->dtype, &node->shape), &staged->identity};
+    Access *copy = make_copy(m, node, staged->home);
+    PUSH(m->arena, staged->stores, copy);
+}
+
+/* The rows are written by a kernel that reads no variable, so it can always wait for all that do. */
+static void make_row_assignment(Maker *m, const Assignment *assignment, Home home) {
+    Staged values = {0}, rows = {0};
+    stage(m, assignment->value, &values);
+    stage(m, assignment->rows, &rows);
+    Map at = begin_kernel(m, KERNEL_MAP, &assignment->value->shape, assignment->value->shape.rank);
+    int value = make_load(m, values.home, values.stores, &at, NO_TERM, NO_TERM);
+    int index = make_load(m, rows.home, rows.stores, &at, NO_TERM, NO_TERM);
+    at.at[0] = affine_axis(INDEX_AXIS);
+    Access *access = store(m, home, &at, value);
+    access->index = index;
+    access->mask = mask_below(m, index, home.tensor->shape.dims[0], NO_TERM);
+    kernel_add_origin(m->arena, m->kernel, assignment->value->origin);
+}
+
+void make_kernels(Schedule *schedule, const Placements *placements) {
+    const Graph *graph = schedule->graph;
+    Maker m = {schedule, schedule->arena, placements, NEW(schedule->arena, AccessList, graph->nodes.count), NULL};
+    EACH (node, graph->nodes)
+        if (placement_of(&m, *node)->home.tensor && (*node)->op != OP_READ && (*node)->op != OP_LITERAL)
+            make_stored_node(&m, *node);
+    EACH (result, placements->results)
+        if (!result->resident) make_copy(&m, result->node, result->home);
+    EACH (assignment, graph->assignments) {
+        Tensor *variable = placements->variables[assignment->variable];
+        Map identity = map_identity(variable->shape.rank);
+        if (assignment->rows) make_row_assignment(&m, assignment, (Home){variable, &identity});
+        else make_copy(&m, assignment->value, (Home){variable, &identity});
+    }
+}

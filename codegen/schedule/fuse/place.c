@@ -1,0 +1,236 @@
+/* Decides which nodes are stored and where. Every other node is computed inside the kernels that read it. */
+#include "codegen/schedule/fuse/fusion.h"
+
+#include "ir/support/integers.h"
+
+enum {
+    MAX_INLINED_NODES = 64,
+    MAX_REPEATED_WORK = 2, /* cheaper to do again than to store */
+    MAX_POSITION_WORK = 6, /* the same, for what needs no memory at all, such as a causal mask */
+    HEAVY_WORK = 8,
+};
+
+/* The expression that a reader would evaluate for a node. */
+typedef struct {
+    int nodes, work, loads;
+    int streams;    /* loads of tensors as large as the node */
+    bool sole_user; /* of a stored stream, so that storing this instead costs nothing */
+    /* Among those streams: the stored nodes, and the reductions in whose epilogues they can be computed. */
+    Range sources, anchors;
+} Expression;
+
+typedef struct {
+    Schedule *schedule;
+    Placements out;
+    Layout *layouts;
+    bool *needs_memory;
+    bool *repeated; /* some reader visits its elements more than once */
+} Placer;
+
+static const Map *map_copy(Arena *arena, Map map) { return arena_copy(arena, &map, sizeof map); }
+
+static Home whole(const Placer *p, Tensor *tensor) {
+    return (Home){tensor, map_copy(p->schedule->arena, map_identity(tensor->shape.rank))};
+}
+
+static Home inside(const Placer *p, Home outer, const Map *map) {
+    return (Home){outer.tensor, map_copy(p->schedule->arena, map_compose(outer.map, map))};
+}
+
+static Tensor *dense_tensor(Placer *p, const Node *node, Storage storage) {
+    Tensor *tensor = schedule_add_tensor(p->schedule, node->dtype, &node->shape);
+    tensor->storage = storage;
+    *tensor->layout = layout_dense(&node->shape);
+    return tensor;
+}
+
+Layout *variable_layout(const Program *program, Layout *layouts, int variable) {
+    const Variable *variables = program->variables.items;
+    int like = variables[variable].like;
+    return &layouts[like >= 0 && shape_equal(&variables[variable].shape, &variables[like].shape) ? like : variable];
+}
+
+static Tensor *variable_tensor(Placer *p, int number, const Shape *shape) {
+    if (p->out.variables[number]) return p->out.variables[number];
+    const Program *program = p->schedule->graph->program;
+    const Variable *variable = &program->variables.items[number];
+    Tensor *tensor = schedule_add_tensor(p->schedule, variable->dtype, shape);
+    tensor->storage = STORAGE_VARIABLE;
+    tensor->number = number;
+    if (variable->role == ROLE_INPUT || variable->role == ROLE_COUNTER) *tensor->layout = layout_dense(shape);
+    else tensor->layout = variable_layout(program, p->layouts, number);
+    return p->out.variables[number] = tensor;
+}
+
+static void place_leaf(Placer *p, const Node *node) {
+    Tensor *tensor =
+        node->op == OP_READ ? variable_tensor(p, node->variable, &node->shape) : dense_tensor(p, node, STORAGE_LITERAL);
+    tensor->data = node->data;
+    p->out.nodes[node->id].home = whole(p, tensor);
+}
+
+/* Has the node computed straight into `home` if it has none yet. A mere reordering passes the home on to its operand.
+ */
+static Delivery deliver(Placer *p, const Node *node, Home home) {
+    Map inverse;
+    while (node->op == OP_VIEW && !p->out.nodes[node->id].home.tensor &&
+           map_invert(&node->maps[0], &node->shape, &node->args[0]->shape, &inverse)) {
+        home = inside(p, home, &inverse);
+        node = node->args[0];
+    }
+    Placement *placement = &p->out.nodes[node->id];
+    Delivery delivery = {node, home, !placement->home.tensor};
+    if (delivery.resident) placement->home = home;
+    return delivery;
+}
+
+static void deliver_result(Placer *p, const Node *node, Storage storage, int number) {
+    Tensor *tensor = dense_tensor(p, node, storage);
+    tensor->number = number;
+    Delivery delivery = deliver(p, node, whole(p, tensor));
+    PUSH(p->schedule->arena, p->out.results, delivery);
+}
+
+static void store_node(Placer *p, const Node *node) {
+    Home *home = &p->out.nodes[node->id].home;
+    if (!home->tensor) *home = whole(p, schedule_add_tensor(p->schedule, node->dtype, &node->shape));
+}
+
+static void place_all_reduce(Placer *p, const Node *node) {
+    store_node(p, node);
+    p->out.nodes[node->id].home.tensor->storage = STORAGE_EXCHANGED;
+}
+
+static void deliver_pieces(Placer *p, const Node *node) {
+    Placement *placement = &p->out.nodes[node->id];
+    placement->pieces = NEW(p->schedule->arena, Delivery, node->arg_count);
+    Map map = node->op == OP_MERGE ? node->maps[0] : map_identity(node->shape.rank);
+    for (int k = 0; k < node->arg_count; k++) {
+        placement->pieces[k] = deliver(p, node->args[k], inside(p, placement->home, &map));
+        if (node->op == OP_CONCAT) map.at[node->axis].offset += node->args[k]->shape.dims[node->axis];
+    }
+}
+
+/* True of a broadcast and of overlapping windows, but not of padding. */
+static bool repeats_operand(const Node *node, int k) {
+    if (!op_is_mapped(node->op)) return false;
+    const Shape *loops = node->op == OP_VIEW ? &node->shape : &node->loops;
+    const Map *map = &node->maps[k];
+    int used = 0, coordinates = 0, axes = 0;
+    for (int a = 0; a < loops->rank; a++) axes += loops->dims[a] > 1;
+    for (int d = 0; d < map->rank; d++) {
+        int before = used;
+        for (int a = 0; a < loops->rank; a++) used += map->at[d].scale[a] && loops->dims[a] > 1;
+        coordinates += used > before;
+    }
+    return coordinates < axes && (used < axes || shape_elements(loops) > shape_elements(&node->args[k]->shape));
+}
+
+/* Runs from the last node to the first, so that a node's readers have all spoken. */
+static void visit_readers_first(Placer *p, const Node *node) {
+    Placement *placement = &p->out.nodes[node->id];
+    bool placing = node->op == OP_MERGE || node->op == OP_CONCAT;
+    if (placing || op_is_reduction(node->op) || node->op == OP_SCATTER_ADD || node->op == OP_FIRST ||
+        p->needs_memory[node->id])
+        store_node(p, node);
+    if (placing) deliver_pieces(p, node);
+
+    bool transparent = node->op == OP_VIEW && !placement->home.tensor;
+    for (int k = 0; k < node->arg_count; k++) {
+        int arg = node->args[k]->id;
+        p->out.nodes[arg].uses += transparent ? placement->uses : 1;
+        p->repeated[arg] |= repeats_operand(node, k) || (transparent && p->repeated[node->id]);
+        p->needs_memory[arg] |= node->op == OP_CONTRACT || node->op == OP_FIRST || (node->op == OP_GATHER && k == 0);
+    }
+}
+
+static int work_of(Op op) {
+    if (!op_is_elementwise(op)) return op == OP_GATHER ? HEAVY_WORK : 0;
+    return (op >= OP_SQRT && op <= OP_ERF) || op == OP_DIV || op == OP_POW || op == OP_HASH ? HEAVY_WORK : 1;
+}
+
+static Range range_union(Range a, Range b) { return (Range){min_of(a.low, b.low), max_of(a.high, b.high)}; }
+
+static Expression expression_of(const Node *node, const Expression *known) {
+    Expression sum = {.nodes = 1, .work = work_of(node->op)};
+    for (int k = 0; k < node->arg_count; k++) {
+        const Expression *arg = &known[node->args[k]->id];
+        sum.nodes += arg->nodes;
+        sum.work += arg->work;
+        sum.loads += arg->loads;
+        if (repeats_operand(node, k)) continue;
+        if (!arg->streams) continue;
+        sum.sources = sum.streams ? range_union(sum.sources, arg->sources) : arg->sources;
+        sum.anchors = sum.streams ? range_union(sum.anchors, arg->anchors) : arg->anchors;
+        sum.streams += arg->streams;
+        sum.sole_user |= arg->sole_user;
+    }
+    return sum;
+}
+
+static bool worth_storing(const Placer *p, const Node *node, Expression e) {
+    if (e.nodes > MAX_INLINED_NODES) return true;
+    if (node->op == OP_VIEW || (!e.loads && e.work <= MAX_POSITION_WORK)) return false;
+    if (p->repeated[node->id]) return true;
+    return p->out.nodes[node->id].uses > 1 && (e.work > MAX_REPEATED_WORK || e.streams > 1 || e.sole_user);
+}
+
+static Expression stored_expression(const Placer *p, const Node *node, Expression computed) {
+    bool leaf = node->op == OP_READ || node->op == OP_LITERAL;
+    int64_t anchor = leaf ? -1 : op_is_elementwise(node->op) && computed.streams ? computed.anchors.high : node->id;
+    return (Expression){1, 0, 1, 1, !leaf && p->out.nodes[node->id].uses == 1, {node->id, node->id}, {anchor, anchor}};
+}
+
+/* An operand that combines several values of an earlier epilogue is better computed there, and kept in their place.
+   So an activation's derivative is made in the forward pass, when that leaves less to store. */
+static void store_early_operands(Placer *p, const Node *node, Expression *expressions) {
+    int64_t latest = expression_of(node, expressions).anchors.high;
+    for (int k = 0; k < node->arg_count && op_is_elementwise(node->op); k++) {
+        const Node *arg = node->args[k];
+        Expression *e = &expressions[arg->id];
+        if (!op_is_elementwise(arg->op) || e->sources.low == e->sources.high || e->anchors.low < 0 ||
+            e->anchors.low != e->anchors.high || e->anchors.high == latest)
+            continue;
+        store_node(p, arg);
+        *e = stored_expression(p, arg, *e);
+    }
+}
+
+static void store_costly_nodes(Placer *p) {
+    const Graph *graph = p->schedule->graph;
+    Expression *expressions = NEW(p->schedule->arena, Expression, graph->nodes.count);
+    for (int i = 0; i < graph->nodes.count; i++) {
+        const Node *node = graph->nodes.items[i];
+        const Home *home = &p->out.nodes[i].home;
+        store_early_operands(p, node, expressions);
+        expressions[i] = expression_of(node, expressions);
+        if (worth_storing(p, node, expressions[i])) store_node(p, node);
+        if (home->tensor) expressions[i] = stored_expression(p, node, expressions[i]);
+    }
+}
+
+Placements place_nodes(Schedule *schedule, Layout *layouts) {
+    const Graph *graph = schedule->graph;
+    Arena *arena = schedule->arena;
+    Placer p = {schedule,
+                {.nodes = NEW(arena, Placement, graph->nodes.count)},
+                layouts,
+                NEW(arena, bool, graph->nodes.count),
+                NEW(arena, bool, graph->nodes.count)};
+    p.out.variables = NEW(arena, Tensor *, graph->program->variables.count);
+
+    EACH (node, graph->nodes) {
+        if ((*node)->op == OP_READ || (*node)->op == OP_LITERAL) place_leaf(&p, *node);
+        if ((*node)->op == OP_ALL_REDUCE) place_all_reduce(&p, *node);
+    }
+    for (int i = 0; i < graph->outputs.count; i++) deliver_result(&p, graph->outputs.items[i].value, STORAGE_OUTPUT, i);
+    if (graph->accepted) deliver_result(&p, graph->accepted, STORAGE_VERDICT, 0);
+    EACH (assignment, graph->assignments) {
+        variable_tensor(&p, assignment->variable, &graph->program->variables.items[assignment->variable].shape);
+        p.out.nodes[assignment->value->id].uses++;
+        if (assignment->rows) p.out.nodes[assignment->rows->id].uses++;
+    }
+    for (int i = graph->nodes.count - 1; i >= 0; i--) visit_readers_first(&p, graph->nodes.items[i]);
+    store_costly_nodes(&p);
+    return p.out;
+}

@@ -1,0 +1,44 @@
+/* Copies the box that a load reads into a tensor of its own, which can then have another layout. */
+#include "codegen/schedule/tree/schedule.h"
+
+Kernel *schedule_copy_operand(Schedule *schedule, Access *load) {
+    Arena *arena = schedule->arena;
+    Shape box = {.rank = load->tensor->shape.rank}, loops = {0};
+    Affine from[MAX_AXES] = {0}, to[MAX_AXES] = {0};
+    for (int d = 0; d < box.rank; d++) {
+        Range range = affine_range(&load->at[d], &load->kernel->loops);
+        box.dims[d] = (int)(range.high - range.low + 1);
+        if (box.dims[d] > 1) {
+            from[d] = to[d] = affine_axis(loops.rank);
+            loops.dims[loops.rank++] = box.dims[d];
+        }
+        from[d].offset = (int)range.low;
+    }
+    Kernel *copy = kernel_new(arena, KERNEL_MAP, &loops, loops.rank);
+    copy->id = PUSH(arena, schedule->kernels, copy);
+    if (load->kernel->origins.count) kernel_add_origin(arena, copy, load->kernel->origins.items[0]);
+    kernel_add_access(arena, copy, load->tensor, from)->after = load->after;
+    int value = kernel_load_last(arena, copy);
+    kernel_add_access(arena, copy, schedule_add_tensor(schedule, load->tensor->dtype, &box), to)->value = value;
+    schedule_share_copy(schedule, load, copy);
+    return copy;
+}
+
+bool copy_covers(const Kernel *copy, const Access *load) {
+    const Access *source = copy->accesses.items[0];
+    if (source->tensor != load->tensor || source->after.items != load->after.items) return false;
+    for (int d = 0; d < load->tensor->shape.rank; d++) {
+        Range has = affine_range(&source->at[d], &copy->loops),
+              needs = affine_range(&load->at[d], &load->kernel->loops);
+        if (needs.low < has.low || needs.high > has.high) return false;
+    }
+    return true;
+}
+
+void schedule_share_copy(Schedule *schedule, Access *load, const Kernel *copy) {
+    Access *source = copy->accesses.items[0], *store = copy->accesses.items[1];
+    for (int d = 0; d < load->tensor->shape.rank; d++) load->at[d].offset -= source->at[d].offset;
+    load->tensor = store->tensor;
+    load->after = (AccessList){0};
+    PUSH(schedule->arena, load->after, store);
+}

@@ -1,0 +1,151 @@
+/* Lets assignments overwrite their variables in place, and sorts the kernels. */
+#include "codegen/schedule/fuse/fusion.h"
+
+typedef struct {
+    KernelList dependents;
+    const Access *reached_from; /* the assignment whose kernel this one was last found to follow */
+} Links;
+
+typedef struct {
+    Schedule *schedule;
+    Links *links; /* of each kernel, with room for a copy for each assignment */
+    KernelList pending;
+} Orderer;
+
+static void link_kernel(Orderer *o, const Access *access) {
+    EACH (earlier, access->after) PUSH(o->schedule->arena, o->links[(*earlier)->kernel->id].dependents, access->kernel);
+}
+
+static void mark_followers(Orderer *o, const Access *store) {
+    PUSH(o->schedule->arena, o->pending, store->kernel);
+    while (o->pending.count) {
+        const Kernel *kernel = o->pending.items[--o->pending.count];
+        EACH (dependent, o->links[kernel->id].dependents) {
+            Links *links = &o->links[(*dependent)->id];
+            if (links->reached_from != store) PUSH(o->schedule->arena, o->pending, *dependent);
+            links->reached_from = store;
+        }
+    }
+}
+
+static bool can_store_in_place(Orderer *o, const Access *store, AccessList loads) {
+    mark_followers(o, store);
+    EACH (load, loads) {
+        const Kernel *reader = (*load)->kernel;
+        if (reader == store->kernel ? !same_elements(*load, store) : o->links[reader->id].reached_from == store)
+            return false;
+    }
+    return true;
+}
+
+/* Sends the new value to a temporary, and returns the store of a new kernel that copies it to the variable. */
+static Access *store_later(Orderer *o, Access *store) {
+    Arena *arena = o->schedule->arena;
+    Tensor *variable = store->tensor;
+    store->tensor = schedule_add_tensor(o->schedule, variable->dtype, &variable->shape);
+    store->tensor->layout = variable->layout;
+
+    Shape loops = {.rank = store->kernel->rank};
+    for (int a = 0; a < loops.rank; a++) loops.dims[a] = store->kernel->loops.dims[a];
+    Kernel *copy = kernel_new(arena, KERNEL_MAP, &loops, loops.rank);
+    copy->origins = store->kernel->origins;
+    copy->vector_axis = store->kernel->vector_axis < loops.rank ? store->kernel->vector_axis : loops.rank - 1;
+    copy->id = PUSH(arena, o->schedule->kernels, copy);
+
+    Access *load = kernel_add_access(arena, copy, store->tensor, store->at);
+    PUSH(arena, load->after, store);
+    link_kernel(o, load);
+    int value = kernel_load_last(arena, copy);
+    Access *later = kernel_add_access(arena, copy, variable, store->at);
+    later->value = value;
+    return later;
+}
+
+typedef struct {
+    Kernel *kernel;
+    int access, earlier; /* the next dependence to follow */
+} Visit;
+
+static Kernel *next_dependence(Visit *visit) {
+    for (; visit->access < visit->kernel->accesses.count; visit->access++, visit->earlier = 0) {
+        const AccessList *after = &visit->kernel->accesses.items[visit->access]->after;
+        if (visit->earlier < after->count) return after->items[visit->earlier++]->kernel;
+    }
+    return NULL;
+}
+
+/* Depth first, which stays close to the script's order and so keeps values short-lived. */
+static void sort_kernels(Schedule *schedule) {
+    Arena *arena = schedule->arena;
+    KernelList sorted = {0};
+    LIST(Visit) path = {0};
+    for (int k = 0; k < schedule->kernels.count; k++) schedule->kernels.items[k]->id = k;
+    bool *visited = NEW(arena, bool, schedule->kernels.count);
+    EACH (root, schedule->kernels) {
+        for (Kernel *next = *root; next || path.count;) {
+            if (next && !visited[next->id]) {
+                visited[next->id] = true;
+                PUSH(arena, path, (Visit){next, 0, 0});
+            }
+            next = path.count ? next_dependence(&path.items[path.count - 1]) : NULL;
+            if (!next && path.count) PUSH(arena, sorted, path.items[--path.count].kernel);
+        }
+    }
+    schedule->kernels = sorted;
+    for (int k = 0; k < sorted.count; k++) sorted.items[k]->id = k;
+}
+
+/* Moves each plain reduction up behind the last kernel that it depends on, while its operand is still in the cache. */
+static void hasten_reductions(Schedule *schedule) {
+    Arena *arena = schedule->arena;
+    int count = schedule->kernels.count, *leaders = NEW(arena, int, count);
+    KernelList *groups = NEW(arena, KernelList, count);
+    EACH (kernel, schedule->kernels) {
+        int leader = -1;
+        Visit visit = {*kernel, 0, 0};
+        for (const Kernel *earlier; (earlier = next_dependence(&visit));)
+            if (leaders[earlier->id] > leader) leader = leaders[earlier->id];
+        bool moves = leader >= 0 && (*kernel)->kind == KERNEL_REDUCE && !kernel_is_contraction(*kernel);
+        leaders[(*kernel)->id] = moves ? leader : (*kernel)->id;
+        PUSH(arena, groups[leaders[(*kernel)->id]], *kernel);
+    }
+    schedule->kernels.count = 0;
+    for (int g = 0; g < count; g++)
+        EACH (kernel, groups[g]) (*kernel)->id = PUSH(arena, schedule->kernels, *kernel);
+}
+
+void schedule_order_assignments(Schedule *schedule) {
+    Arena *arena = schedule->arena;
+    Orderer o = {.schedule = schedule,
+                 .links = NEW(arena, Links, schedule->kernels.count + schedule->graph->assignments.count)};
+    AccessList *loads = NEW(arena, AccessList, schedule->tensors.count), stores = {0};
+    EACH (kernel, schedule->kernels)
+        EACH (access, (*kernel)->accesses) {
+            link_kernel(&o, *access);
+            if ((*access)->tensor->storage != STORAGE_VARIABLE) continue;
+            AccessList *list = access_stores(*access) ? &stores : &loads[(*access)->tensor->id];
+            PUSH(arena, *list, *access);
+        }
+    EACH (assignment, stores) {
+        AccessList readers = loads[(*assignment)->tensor->id];
+        Access *store = can_store_in_place(&o, *assignment, readers) ? *assignment : store_later(&o, *assignment);
+        EACH (load, readers)
+            if ((*load)->kernel != store->kernel) PUSH(arena, store->after, *load);
+        link_kernel(&o, store);
+    }
+    sort_kernels(schedule);
+    hasten_reductions(schedule);
+    EACH (kernel, schedule->kernels)
+        EACH (access, (*kernel)->accesses) PUSH(arena, (*access)->tensor->accesses, *access);
+}
+
+Schedule *schedule_fuse(const Graph *graph, Layout *layouts) {
+    Schedule *schedule = NEW(graph->program->arena, Schedule, 1);
+    *schedule = (Schedule){.arena = graph->program->arena, .graph = graph};
+    Placements placements = place_nodes(schedule, layouts);
+    make_kernels(schedule, &placements);
+    join_kernels(schedule);
+    share_exchanged_layouts(schedule);
+    sort_kernels(schedule);
+    return schedule;
+}

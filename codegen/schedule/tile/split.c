@@ -1,0 +1,66 @@
+/* Splits a long reduction into partial results and a kernel that combines them. */
+#include "codegen/schedule/tree/schedule.h"
+
+#include "ir/support/integers.h"
+
+enum { LIKELY_PARTS = 8 }; /* stands in for the number of tiles until stages are formed */
+
+static int moved(int term, int shift) { return term == NO_TERM ? NO_TERM : term + shift; }
+
+/* Moves the terms from the total on, and their accesses, to the end of `combine`. */
+static void move_epilogue(Arena *arena, Kernel *kernel, Kernel *combine) {
+    int total = 0;
+    while (kernel->terms.items[total].kind != TERM_TOTAL) total++;
+    int shift = combine->terms.count - total, *renumbered = NEW(arena, int, kernel->accesses.count);
+    AccessList kept = {0};
+    for (int i = 0; i < kernel->accesses.count; i++) {
+        Access *access = kernel->accesses.items[i];
+        if (!access_follows_reduction(access)) {
+            renumbered[i] = PUSH(arena, kept, access);
+            continue;
+        }
+        renumbered[i] = PUSH(arena, combine->accesses, access);
+        access->kernel = combine;
+        access->index = moved(access->index, shift);
+        access->mask = moved(access->mask, shift);
+        access->value = moved(access->value, shift);
+    }
+    for (int t = 0; t < kernel->terms.count; t++) {
+        Term *term = &kernel->terms.items[t];
+        if (term->kind == TERM_LOAD) term->number = renumbered[(int)term->number];
+        if (t < total) continue;
+        for (int k = 0; k < 3; k++) term->args[k] = moved(term->args[k], shift);
+        kernel_add_term(arena, combine, *term);
+    }
+    kernel->terms.count = total + 1;
+    kernel->accesses = kept;
+}
+
+Kernel *schedule_split_reduction(Schedule *schedule, Kernel *kernel, int axis) {
+    Arena *arena = schedule->arena;
+    int rank = kernel->rank, parts = (int)min_of(kernel->loops.dims[axis == NO_AXIS ? rank : axis], LIKELY_PARTS);
+    Shape results = {.rank = rank};
+    Affine at[MAX_AXES] = {affine_axis(rank)};
+    for (int a = 0; a < rank; a++) {
+        results.dims[a] = kernel->loops.dims[a];
+        at[a + 1] = affine_axis(a);
+    }
+    Shape loops = shape_insert(&results, rank, parts), shape = shape_insert(&results, 0, parts);
+    Tensor *partials = schedule_add_tensor(schedule, kernel->terms.items[kernel->summand].dtype, &shape);
+
+    Kernel *combine = kernel_new(arena, KERNEL_REDUCE, &loops, rank);
+    combine->id = PUSH(arena, schedule->kernels, combine);
+    combine->reducer = kernel->reducer == OP_MAX ? OP_MAX : OP_SUM;
+    combine->origins = kernel->origins;
+    Access *load = kernel_add_access(arena, combine, partials, at);
+    combine->summand = kernel_load_last(arena, combine);
+    move_epilogue(arena, kernel, combine);
+
+    at[0] = (Affine){0};
+    Access *store = kernel_add_access(arena, kernel, partials, at);
+    store->value = kernel->terms.count - 1;
+    PUSH(arena, load->after, store);
+    kernel->combine = combine;
+    kernel->tile_axis = axis;
+    return combine;
+}

@@ -1,0 +1,89 @@
+#include "codegen/schedule/tree/schedule.h"
+
+#include "ir/support/integers.h"
+
+#include <string.h>
+
+Tensor *schedule_add_tensor(Schedule *schedule, DType dtype, const Shape *shape) {
+    Tensor *tensor = NEW(schedule->arena, Tensor, 1);
+    *tensor = (Tensor){.id = schedule->tensors.count, .dtype = dtype, .shape = *shape};
+    tensor->layout = NEW(schedule->arena, Layout, 1);
+    PUSH(schedule->arena, schedule->tensors, tensor);
+    return tensor;
+}
+
+Kernel *kernel_new(Arena *arena, KernelKind kind, const Shape *loops, int rank) {
+    Kernel *kernel = NEW(arena, Kernel, 1);
+    *kernel = (Kernel){.kind = kind, .loops = *loops, .rank = rank, .summand = NO_TERM, .tiles = 1};
+    kernel->vector_axis = kernel->row_axis = kernel->tile_axis = NO_AXIS;
+    return kernel;
+}
+
+Term term_new(TermKind kind, DType dtype) {
+    return (Term){.kind = kind, .dtype = dtype, .args = {NO_TERM, NO_TERM, NO_TERM}};
+}
+
+static unsigned axes_of(const Kernel *kernel, int term) { return term == NO_TERM ? 0 : kernel->terms.items[term].axes; }
+
+Term term_placed(const Kernel *kernel, Term term) {
+    const Access *load = term.kind == TERM_LOAD ? kernel->accesses.items[(int)term.number] : NULL;
+    unsigned axes = load ? axes_of(kernel, load->index) | axes_of(kernel, load->mask) : 0;
+    for (int k = 0; k < 3; k++) axes |= axes_of(kernel, term.args[k]);
+    for (int a = 0; a < kernel->loops.rank; a++)
+        if (load ? access_uses_axis(load, a) : term.kind == TERM_TOTAL ? a < kernel->rank : term.affine.scale[a])
+            axes |= 1U << a;
+    term.axes = (uint16_t)axes;
+    term.after_reduction = kernel->summand != NO_TERM;
+    return term;
+}
+
+int kernel_add_term(Arena *arena, Kernel *kernel, Term term) {
+    term = term_placed(kernel, term);
+    return PUSH(arena, kernel->terms, term);
+}
+
+Access *kernel_add_access(Arena *arena, Kernel *kernel, Tensor *tensor, const Affine *at) {
+    Access *access = NEW(arena, Access, 1);
+    *access = (Access){.kernel = kernel, .tensor = tensor, .index = NO_TERM, .mask = NO_TERM, .value = NO_TERM};
+    access->at = arena_copy(arena, at, (size_t)tensor->shape.rank * sizeof *at);
+    PUSH(arena, kernel->accesses, access);
+    return access;
+}
+
+int kernel_load_last(Arena *arena, Kernel *kernel) {
+    int last = kernel->accesses.count - 1;
+    Term load = term_new(TERM_LOAD, kernel->accesses.items[last]->tensor->dtype);
+    load.number = last;
+    return kernel_add_term(arena, kernel, load);
+}
+
+static bool same_text(const char *a, const char *b) { return a == b || (a && b && strcmp(a, b) == 0); }
+
+void kernel_add_origin(Arena *arena, Kernel *kernel, Origin origin) {
+    if (!origin.operation) return;
+    EACH (known, kernel->origins)
+        if (known->line == origin.line && known->backward == origin.backward &&
+            same_text(known->operation, origin.operation) && same_text(known->file, origin.file))
+            return;
+    PUSH(arena, kernel->origins, origin);
+}
+
+Access *kernel_last_store(const Kernel *kernel) {
+    int last = kernel->accesses.count - 1;
+    while (!access_stores(kernel->accesses.items[last])) last--;
+    return kernel->accesses.items[last];
+}
+
+int64_t kernel_results(const Kernel *kernel) {
+    Shape kept = kernel->loops;
+    kept.rank = kernel->rank;
+    return shape_elements(&kept);
+}
+
+bool kernel_is_contraction(const Kernel *kernel) {
+    return kernel->kind == KERNEL_REDUCE && kernel->reducer == OP_CONTRACT;
+}
+
+double kernel_flops(const Kernel *kernel) {
+    return kernel_is_contraction(kernel) ? 2 * (double)shape_elements(&kernel->loops) : 0;
+}
