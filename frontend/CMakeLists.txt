@@ -9,7 +9,7 @@ list(REMOVE_ITEM sources ${commands} ${CMAKE_CURRENT_SOURCE_DIR}/mpi/module.c)
 
 add_library(nnc_frontend STATIC ${sources})
 include(embed.cmake)
-nnc_embed(nnc_frontend runtime_files ${PROJECT_SOURCE_DIR}/runtime *.c *.h CMakeLists.txt)
+nnc_embed(nnc_frontend runtime_files ${PROJECT_SOURCE_DIR}/runtime FLAT *.h */*.c */*.h CMakeLists.txt)
 nnc_embed(nnc_frontend library_files ${PROJECT_SOURCE_DIR}/lua *.lua nnc/*.lua nnc/*/*.lua)
 target_link_libraries(nnc_frontend PUBLIC nnc_ir PkgConfig::LUA PkgConfig::JANSSON PkgConfig::ZLIB PkgConfig::UTF8PROC csv m)
 foreach(library nnc_codegen nncrt)

@@ -2,7 +2,7 @@
 #ifndef NNC_FRONTEND_MACHINE_H
 #define NNC_FRONTEND_MACHINE_H
 
-#include "runtime/support.h"
+#include "runtime/os/support.h"
 
 enum { MOST_THREADS = 256 };
 

@@ -1,4 +1,4 @@
-# The runtime. This file also builds it alone, here or where `nnc compile --runtime` has copied it.
+# The runtime. This file also builds it alone, here or in the one folder that `nnc compile --runtime` writes.
 cmake_minimum_required(VERSION 3.20)
 project(nncrt LANGUAGES C)
 
@@ -23,7 +23,7 @@ if(NNC_WITH_CHECKPOINTS)
   list(APPEND libraries jansson)
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c core/*.c os/*.c cpu/*.c opencl/*.c checkpoint/*.c)
 add_library(nncrt_objects OBJECT ${sources})
 target_compile_features(nncrt_objects PRIVATE c_std_11)
 target_compile_definitions(nncrt_objects PRIVATE ${features})

@@ -1,7 +1,7 @@
 #include "codegen/machine/target.h"
 
 #include "ir/support/integers.h"
-#include "runtime/processor.h"
+#include "runtime/os/processor.h"
 
 #include <string.h>
 

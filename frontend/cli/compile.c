@@ -2,7 +2,7 @@
 #include "codegen/plan/tensors.h"
 #include "frontend/cli/task.h"
 #include "frontend/export/export.h"
-#include "runtime/layout.h"
+#include "runtime/core/layout.h"
 
 #include <stdlib.h>
 #include <string.h>

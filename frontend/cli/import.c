@@ -1,7 +1,7 @@
 /* nnc import: a saved FANN network becomes a script and its weights. */
 #include "frontend/cli/command.h"
 #include "frontend/data/fann_net.h"
-#include "runtime/safetensors.h"
+#include "runtime/checkpoint/safetensors.h"
 
 #include <string.h>
 

@@ -5,7 +5,7 @@
 #include "frontend/machine.h"
 #include "frontend/spelling.h"
 #include "ir/support/integers.h"
-#include "runtime/file.h"
+#include "runtime/os/file.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 
 #include "frontend/data/bytes.h"
 #include "frontend/data/field.h"
-#include "runtime/safetensors.h"
+#include "runtime/checkpoint/safetensors.h"
 
 /* A row of a field has up to MAX_USER_RANK - 1 axes; the first axis here counts the rows. */
 typedef struct {

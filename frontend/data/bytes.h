@@ -3,7 +3,7 @@
 #define NNC_FRONTEND_DATA_BYTES_H
 
 #include "ir/support/error.h"
-#include "runtime/file.h"
+#include "runtime/os/file.h"
 
 #include <stdint.h>
 

@@ -1,5 +1,5 @@
 #include "frontend/export/export.h"
-#include "runtime/file.h"
+#include "runtime/os/file.h"
 
 #include <string.h>
 

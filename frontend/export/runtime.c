@@ -1,7 +1,7 @@
 /* The runtime's sources, which are built into this program, and the shared library that is made from them. */
 #include "frontend/embedded.h"
 #include "frontend/export/export.h"
-#include "runtime/file.h"
+#include "runtime/os/file.h"
 
 #include <errno.h>
 #include <spawn.h>

@@ -2,7 +2,7 @@
 
 #include "codegen/jit/module.h"
 #include "frontend/mpi/module.h"
-#include "runtime/support.h"
+#include "runtime/os/support.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

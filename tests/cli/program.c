@@ -1,6 +1,6 @@
 #include "tests/cli/program.h"
 
-#include "runtime/safetensors.h"
+#include "runtime/checkpoint/safetensors.h"
 
 #include <stdarg.h>
 #include <stdlib.h>

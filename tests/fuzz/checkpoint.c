@@ -1,5 +1,5 @@
 /* Loads the input into a model that has a tensor of each role, and no kernels. */
-#include "runtime/checkpoint.h"
+#include "runtime/checkpoint/checkpoint.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 #include "helpers.h"
-#include "runtime/safetensors.h"
+#include "runtime/checkpoint/safetensors.h"
 
 #include <math.h>
 #include <signal.h>

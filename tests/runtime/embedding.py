@@ -277,7 +277,7 @@ class Package(unittest.TestCase):
         run("root/usr/bin/nnc", "train", SMALL, "--data", "data.safetensors", "--no-shuffle", "--seed", 3, "--no-cache")
         self.assertEqual(stored_weights("small.weights.safetensors"), stored_weights(nnc_train("cpu")))
         run("root/usr/bin/nnc", "compile", TIED, "-o", "packaged", "--runtime")
-        self.assertTrue(filecmp.cmp("packaged/runtime/pool.c", SOURCE / "runtime/pool.c", shallow=False))
+        self.assertTrue(filecmp.cmp("packaged/runtime/nnc.h", SOURCE / "runtime/nnc.h", shallow=False))
         self.assertTrue(Path("root/usr/share/man/man1/nnc.1").exists())
 
 

@@ -1,6 +1,6 @@
 #include "helpers.h"
 #include "relay.h"
-#include "runtime/pace.h"
+#include "runtime/cpu/pace.h"
 
 #include <fenv.h>
 #include <float.h>

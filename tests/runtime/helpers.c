@@ -1,6 +1,6 @@
 #include "helpers.h"
 
-#include "runtime/file.h"
+#include "runtime/os/file.h"
 
 #include <dirent.h>
 #include <ftw.h>

@@ -1,6 +1,6 @@
-#include "runtime/layout.h"
+#include "runtime/core/layout.h"
 #include "helpers.h"
-#include "runtime/processor.h"
+#include "runtime/os/processor.h"
 
 RUNTIME_SUITE(layout);
 

@@ -1,6 +1,6 @@
 #include "relay.h"
 
-#include "runtime/support.h"
+#include "runtime/os/support.h"
 
 enum { CELL_COUNT = (RELAY_STAGES + 1) * RELAY_CELLS };
 

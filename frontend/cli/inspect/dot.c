@@ -1,6 +1,6 @@
 #include "frontend/cli/inspect/inspect.h"
 #include "ir/passes.h"
-#include "runtime/file.h"
+#include "runtime/os/file.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "frontend/cli/train/plot.h"
 
-#include "runtime/file.h"
+#include "runtime/os/file.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "names.h"
 
-#include "support.h"
+#include "../os/support.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* Building OpenCL programs, and keeping what the driver made of them. A cache entry is a hash followed by the driver's
    binary; one that is damaged or refused is built again, and one that cannot be written is left out. */
-#include "support.h"
+#include "../os/support.h"
 
 #if NNC_WITH_OPENCL
 
-#include "file.h"
+#include "../os/file.h"
 #include "opencl.h"
 
 #include <stdlib.h>

@@ -1,13 +1,13 @@
 /* An OpenCL device: one buffer for the arena, one in-order queue, and one launch for each stage. */
 #define _DEFAULT_SOURCE 1
-#include "device.h"
+#include "../core/device.h"
 
 #if NNC_WITH_OPENCL
 
-#include "layout.h"
+#include "../core/layout.h"
+#include "../cpu/tiles.h"
+#include "../os/pages.h"
 #include "opencl.h"
-#include "pages.h"
-#include "tiles.h"
 
 #include <signal.h>
 #include <stdlib.h>

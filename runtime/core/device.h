@@ -2,7 +2,7 @@
 #ifndef NNC_DEVICE_H
 #define NNC_DEVICE_H
 
-#include "support.h"
+#include "../os/support.h"
 
 /* Marks 0 to NNC_MAX_STARTED - 1 are points in the queue that the caller has set. */
 enum { NNC_END_OF_QUEUE = -1 };

@@ -7,8 +7,8 @@
 
 #if NNC_WITH_THREADS
 
+#include "../os/processor.h"
 #include "agenda.h"
-#include "processor.h"
 
 #include <pthread.h>
 #include <sched.h>

@@ -2,7 +2,7 @@
 #ifndef NNC_TILES_H
 #define NNC_TILES_H
 
-#include "support.h"
+#include "../os/support.h"
 
 /* What one thread needs to run any tile. */
 typedef struct {

@@ -1,5 +1,5 @@
 /* Finding the OpenCL loader, and the devices behind it. */
-#include "device.h"
+#include "../core/device.h"
 
 #if NNC_WITH_OPENCL
 

@@ -2,7 +2,7 @@
 #ifndef NNC_PROCESSOR_H
 #define NNC_PROCESSOR_H
 
-#include "nnc_plan.h"
+#include "../nnc_plan.h"
 
 #include <stdbool.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef NNC_SAFETENSORS_H
 #define NNC_SAFETENSORS_H
 
-#include "nnc.h"
+#include "../nnc.h"
 
 #include <stdbool.h>
 

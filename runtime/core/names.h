@@ -2,7 +2,7 @@
 #ifndef NNC_NAMES_H
 #define NNC_NAMES_H
 
-#include "nnc_plan.h"
+#include "../nnc_plan.h"
 
 #include <stdbool.h>
 

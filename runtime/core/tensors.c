@@ -1,6 +1,6 @@
 /* Reading, writing and describing a model's tensors. */
+#include "../os/processor.h"
 #include "model.h"
-#include "processor.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef NNC_AGENDA_H
 #define NNC_AGENDA_H
 
-#include "nnc_plan.h"
+#include "../nnc_plan.h"
 
 #include <stdbool.h>
 

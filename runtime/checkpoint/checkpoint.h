@@ -2,7 +2,7 @@
 #ifndef NNC_CHECKPOINT_H
 #define NNC_CHECKPOINT_H
 
-#include "model.h"
+#include "../core/model.h"
 #include "safetensors.h"
 
 #define NNC_CHECKPOINT_VERSION "1"

@@ -2,7 +2,7 @@
 #ifndef NNC_SUPPORT_H
 #define NNC_SUPPORT_H
 
-#include "host.h"
+#include "../host.h"
 
 /* Each sets `error`, whose old text may be among the arguments. They return `status`, and false. */
 nnc_status nnc_fail(char *error, nnc_status status, const char *format, ...) __attribute__((format(printf, 3, 4)));

@@ -2,8 +2,8 @@
 
 #if NNC_WITH_CHECKPOINTS
 
-#include "file.h"
-#include "support.h"
+#include "../os/file.h"
+#include "../os/support.h"
 
 #include <jansson.h>
 #include <math.h>

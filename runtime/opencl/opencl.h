@@ -2,7 +2,7 @@
 #ifndef NNC_OPENCL_H
 #define NNC_OPENCL_H
 
-#include "support.h"
+#include "../os/support.h"
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>

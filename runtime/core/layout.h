@@ -2,7 +2,7 @@
 #ifndef NNC_LAYOUT_H
 #define NNC_LAYOUT_H
 
-#include "nnc_plan.h"
+#include "../nnc_plan.h"
 
 #include <stdbool.h>
 

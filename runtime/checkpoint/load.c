@@ -3,7 +3,7 @@
 
 #if NNC_WITH_CHECKPOINTS
 
-#include "file.h"
+#include "../os/file.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 /* The CPU as a device. Its work is done by the time that it is queued. */
-#include "device.h"
+#include "../core/device.h"
+#include "../os/pages.h"
+#include "../os/processor.h"
 #include "pace.h"
-#include "pages.h"
 #include "pool.h"
-#include "processor.h"
 
 #include <stdlib.h>
 #include <string.h>
