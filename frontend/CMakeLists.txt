@@ -8,7 +8,7 @@ file(GLOB_RECURSE commands CONFIGURE_DEPENDS cli/*.c)
 list(REMOVE_ITEM sources ${commands} ${CMAKE_CURRENT_SOURCE_DIR}/mpi/module.c)
 
 add_library(nnc_frontend STATIC ${sources})
-include(embed.cmake)
+include(support/embed.cmake)
 nnc_embed(nnc_frontend runtime_files ${PROJECT_SOURCE_DIR}/runtime FLAT *.h */*.c */*.h CMakeLists.txt)
 nnc_embed(nnc_frontend library_files ${PROJECT_SOURCE_DIR}/lua *.lua nnc/*.lua nnc/*/*.lua)
 target_link_libraries(nnc_frontend PUBLIC nnc_ir PkgConfig::LUA PkgConfig::JANSSON PkgConfig::ZLIB PkgConfig::UTF8PROC csv m)

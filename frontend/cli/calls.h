@@ -3,7 +3,7 @@
 #define NNC_CLI_CALLS_H
 
 #include "codegen/schedule/tree/schedule.h"
-#include "frontend/instance.h"
+#include "frontend/instance/instance.h"
 
 typedef struct {
     int number;           /* among the plan's calls */

@@ -1,6 +1,6 @@
 #include "frontend/cli/command.h"
-#include "frontend/device.h"
-#include "frontend/machine.h"
+#include "frontend/instance/device.h"
+#include "frontend/support/machine.h"
 #include "runtime/host.h"
 
 static bool run(const Options *options, Error *error) {

@@ -1,5 +1,5 @@
 #include "frontend/cli/together.h"
-#include "frontend/spelling.h"
+#include "frontend/support/spelling.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* From a command's arguments to its Options. */
 #include "frontend/cli/command.h"
-#include "frontend/spelling.h"
+#include "frontend/support/spelling.h"
 
 #include <errno.h>
 #include <getopt.h>

@@ -1,8 +1,8 @@
 #include "frontend/cli/rows.h"
 
 #include "frontend/cli/random.h"
-#include "frontend/snapshot.h"
-#include "frontend/spelling.h"
+#include "frontend/instance/snapshot.h"
+#include "frontend/support/spelling.h"
 #include "ir/support/integers.h"
 
 #include <string.h>

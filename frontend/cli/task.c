@@ -2,8 +2,8 @@
 
 #include "frontend/cli/together.h"
 #include "frontend/host/host.h"
-#include "frontend/machine.h"
-#include "frontend/spelling.h"
+#include "frontend/support/machine.h"
+#include "frontend/support/spelling.h"
 #include "ir/support/integers.h"
 #include "runtime/os/file.h"
 

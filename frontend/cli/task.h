@@ -4,7 +4,7 @@
 
 #include "frontend/cli/command.h"
 #include "frontend/data/dataset.h"
-#include "frontend/instance.h"
+#include "frontend/instance/instance.h"
 
 struct Task {
     const Options *options;

@@ -1,6 +1,6 @@
 /* The runtime's sources, which are built into this program, and the shared library that is made from them. */
-#include "frontend/embedded.h"
 #include "frontend/export/export.h"
+#include "frontend/support/embedded.h"
 #include "runtime/os/file.h"
 
 #include <errno.h>

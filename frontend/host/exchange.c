@@ -1,7 +1,7 @@
 /* Values into and out of an instance: run, read and write. */
 #include "frontend/host/library.h"
-#include "frontend/snapshot.h"
-#include "frontend/spelling.h"
+#include "frontend/instance/snapshot.h"
+#include "frontend/support/spelling.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* An instance's life: open, move, save, load and close. */
 #include "frontend/host/library.h"
-#include "frontend/machine.h"
-#include "frontend/spelling.h"
+#include "frontend/support/machine.h"
+#include "frontend/support/spelling.h"
 
 #include <string.h>
 

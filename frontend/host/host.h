@@ -2,7 +2,7 @@
 #ifndef NNC_FRONTEND_HOST_HOST_H
 #define NNC_FRONTEND_HOST_HOST_H
 
-#include "frontend/instance.h"
+#include "frontend/instance/instance.h"
 
 /* For whatever a call of program:open leaves out. */
 typedef struct {

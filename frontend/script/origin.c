@@ -1,6 +1,6 @@
 /* Keeps track of the user's line and operation, which every node and every error carries. */
 #include "frontend/script/state.h"
-#include "frontend/spelling.h"
+#include "frontend/support/spelling.h"
 
 #include <string.h>
 

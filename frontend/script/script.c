@@ -1,6 +1,6 @@
 /* The Lua state, and the one boundary where its errors become ours. */
-#include "frontend/embedded.h"
 #include "frontend/script/state.h"
+#include "frontend/support/embedded.h"
 
 #include <lualib.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* What the schedules of whole networks must look like, on each instruction set. */
 #include "codegen/schedule/tree/schedule.h"
-#include "frontend/instance.h"
+#include "frontend/instance/instance.h"
 
 #include <criterion/criterion.h>
 #include <string.h>

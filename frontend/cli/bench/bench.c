@@ -1,8 +1,8 @@
 #include "frontend/cli/bench/bench.h"
 
 #include "frontend/cli/tally.h"
-#include "frontend/machine.h"
-#include "frontend/snapshot.h"
+#include "frontend/instance/snapshot.h"
+#include "frontend/support/machine.h"
 #include "ir/support/integers.h"
 
 #include <inttypes.h>

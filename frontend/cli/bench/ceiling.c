@@ -1,6 +1,6 @@
 /* The multiply-add ceiling, from a kernel that goes through the same code generator as a model's. */
 #include "frontend/cli/bench/bench.h"
-#include "frontend/machine.h"
+#include "frontend/support/machine.h"
 #include "ir/support/integers.h"
 
 #include <pthread.h>

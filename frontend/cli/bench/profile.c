@@ -1,6 +1,6 @@
 /* `nnc bench --profile`: where a step's time goes. */
 #include "frontend/cli/bench/bench.h"
-#include "frontend/machine.h"
+#include "frontend/support/machine.h"
 #include "ir/support/integers.h"
 
 #include <stdlib.h>

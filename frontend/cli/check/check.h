@@ -3,7 +3,7 @@
 #define NNC_CLI_CHECK_CHECK_H
 
 #include "frontend/cli/rows.h"
-#include "frontend/snapshot.h"
+#include "frontend/instance/snapshot.h"
 
 /* It starts zeroed, and gathers the results of several runs. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* A back end's results against the interpreter's. What is allowed grows with the effect that rounding to f32 has in the
    interpreter itself: Adam, for one, turns the noise in a gradient that should be zero into a whole step. */
 #include "frontend/cli/check/check.h"
-#include "frontend/machine.h"
+#include "frontend/support/machine.h"
 #include "ir/interpreter/interpreter.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "frontend/cli/inspect/inspect.h"
 #include "frontend/cli/tally.h"
-#include "frontend/machine.h"
+#include "frontend/support/machine.h"
 #include "ir/support/integers.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #ifndef NNC_CLI_TRAIN_PROGRESS_BAR_H
 #define NNC_CLI_TRAIN_PROGRESS_BAR_H
 
-#include "frontend/machine.h"
+#include "frontend/support/machine.h"
 
 #include <stdbool.h>
 

@@ -1,7 +1,7 @@
 /* What a run shows as it goes: the bar, the lines, the log and the curves. */
 #include "frontend/cli/train/plot.h"
 #include "frontend/cli/train/training.h"
-#include "frontend/machine.h"
+#include "frontend/support/machine.h"
 #include "ir/support/integers.h"
 
 #include <inttypes.h>

@@ -5,7 +5,7 @@
 #include "frontend/cli/tally.h"
 #include "frontend/cli/train/log.h"
 #include "frontend/cli/train/progress_bar.h"
-#include "frontend/snapshot.h"
+#include "frontend/instance/snapshot.h"
 
 /* How far a run has come. A checkpoint keeps it. */
 typedef struct {

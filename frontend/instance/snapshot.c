@@ -1,6 +1,6 @@
-#include "frontend/snapshot.h"
+#include "frontend/instance/snapshot.h"
 
-#include "frontend/machine.h"
+#include "frontend/support/machine.h"
 #include "ir/interpreter/interpreter.h"
 
 #include <stdlib.h>

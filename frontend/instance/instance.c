@@ -1,9 +1,9 @@
-#include "frontend/instance.h"
+#include "frontend/instance/instance.h"
 
 #include "codegen/c/opencl.h"
 #include "codegen/jit/cache.h"
-#include "frontend/machine.h"
-#include "frontend/spelling.h"
+#include "frontend/support/machine.h"
+#include "frontend/support/spelling.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "frontend/spelling.h"
+#include "frontend/support/spelling.h"
 
 #include "ir/support/integers.h"
 

@@ -1,4 +1,4 @@
-#include "frontend/machine.h"
+#include "frontend/support/machine.h"
 
 #include "ir/support/integers.h"
 

@@ -2,7 +2,7 @@
 # folder that match a pattern, named by their paths from it. FLAT drops the folders, from names and from includes.
 # The build runs this same file as a script to write that array.
 if(CMAKE_SCRIPT_MODE_FILE)
-  set(text "#include \"frontend/embedded.h\"\n\nconst EmbeddedFile ${SYMBOL}[] = {\n")
+  set(text "#include \"frontend/support/embedded.h\"\n\nconst EmbeddedFile ${SYMBOL}[] = {\n")
   foreach(name ${NAMES})
     file(READ ${FOLDER}/${name} content)
     if(FLAT)

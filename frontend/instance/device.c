@@ -1,4 +1,4 @@
-#include "frontend/device.h"
+#include "frontend/instance/device.h"
 
 #include "ir/support/integers.h"
 #include "runtime/host.h"

@@ -2,7 +2,7 @@
 #ifndef NNC_FRONTEND_SNAPSHOT_H
 #define NNC_FRONTEND_SNAPSHOT_H
 
-#include "frontend/instance.h"
+#include "frontend/instance/instance.h"
 
 /* A zeroed Snapshot is empty. */
 typedef struct {

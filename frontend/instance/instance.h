@@ -3,7 +3,7 @@
 #define NNC_FRONTEND_INSTANCE_H
 
 #include "codegen/jit/native.h"
-#include "frontend/device.h"
+#include "frontend/instance/device.h"
 #include "frontend/script/script.h"
 #include "frontend/team/team.h"
 #include "runtime/host.h"
