@@ -41,6 +41,8 @@ nnc_status nnc_collect(nnc_model *model, const nnc_scalar **scalars, int *count)
 /* nnc_run, adding to seconds[i] the time in call i of the plan, summed over threads. On OpenCL, a launch's time goes to
    the first call of its stage. `seconds` has the plan's call_count elements. */
 nnc_status nnc_profile(nnc_model *model, const char *entry, int rows, double *seconds);
+/* nnc_run on the calling thread alone, writing the time of each tile in the order run. It times only the CPU. */
+nnc_status nnc_profile_tiles(nnc_model *model, const char *entry, int rows, double *seconds);
 
 /* Parameters and buffers alone, as PyTorch loads them. */
 nnc_status nnc_save_weights(nnc_model *model, const char *path);

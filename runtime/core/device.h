@@ -27,6 +27,7 @@ struct nnc_device {
     const nnc_plan *plan;
     char *arena; /* on the CPU the arena itself, and otherwise the host's copy of the parts sent and received */
     bool read_by_workers; /* in the last run */
+    double *tile_seconds; /* during nnc_profile_tiles, where the next tile's time goes */
     nnc_status status;
     char failure[NNC_ERROR_BYTES];
 };

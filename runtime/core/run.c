@@ -147,6 +147,14 @@ nnc_status nnc_profile(nnc_model *model, const char *entry, int rows, double *se
     return run_now(model, entry, rows, seconds);
 }
 
+nnc_status nnc_profile_tiles(nnc_model *model, const char *entry, int rows, double *seconds) {
+    if (!nnc_is_open(model)) return NNC_INVALID;
+    model->device->tile_seconds = seconds;
+    nnc_status status = run_now(model, entry, rows, NULL);
+    model->device->tile_seconds = NULL;
+    return status;
+}
+
 bool nnc_queue_make(nnc_run_queue *queue, const nnc_program *program) {
     size_t outputs = 1;
     for (uint32_t t = 0; t < program->tensor_count; t++) outputs += program->tensors[t].role == NNC_OUTPUT;

@@ -24,6 +24,21 @@ static void run_alone(const Cpu *cpu, const nnc_plan_entry *entry) {
         nnc_run_stage(cpu->runners, &cpu->device.plan->stages[entry->first_stage + s]);
 }
 
+static void time_tiles(Cpu *cpu, const nnc_plan_entry *entry) {
+    const nnc_plan *plan = cpu->device.plan;
+    double start = nnc_seconds();
+    for (uint32_t s = entry->first_stage; s < entry->first_stage + entry->stage_count; s++) {
+        const nnc_plan_job *jobs = plan->jobs + plan->stages[s].first_job;
+        for (const nnc_plan_job *job = jobs; job < jobs + plan->stages[s].job_count; job++)
+            for (uint32_t tile = 0; tile < job->tiles; tile++) {
+                nnc_run_tile(cpu->runners, job, tile);
+                double end = nnc_seconds();
+                *cpu->device.tile_seconds++ = end - start;
+                start = end;
+            }
+    }
+}
+
 static void run_the_faster_way(Cpu *cpu, const nnc_plan_entry *entry) {
     nnc_pace *pace = &cpu->paces[entry->first_stage];
     double start = pace->rest ? 0 : nnc_seconds();
@@ -36,7 +51,8 @@ static void run_the_faster_way(Cpu *cpu, const nnc_plan_entry *entry) {
 
 static void run_stages(Cpu *cpu, const nnc_plan_entry *entry) {
     uint64_t mode = nnc_enter_kernel_mode();
-    if (cpu->pool && entry->stage_count) run_the_faster_way(cpu, entry);
+    if (cpu->device.tile_seconds) time_tiles(cpu, entry);
+    else if (cpu->pool && entry->stage_count) run_the_faster_way(cpu, entry);
     else run_alone(cpu, entry);
     nnc_restore_mode(mode);
 }

@@ -71,6 +71,22 @@ Test(tools, bench_reports_each_kernel) {
     fails("bench offset.lua --set lr=1e30", "was rejected");
 }
 
+Test(tools, bench_times_each_tile_for_more_threads_than_there_are_cores) {
+    json_t *result = parsed(succeeds("bench classifier.lua --threads 64 --batch 4096 --json --profile").out);
+    json_t *stages = json_object_get(result, "tiles_s"), *each, *tile;
+    size_t i, j, widest = 0;
+    double last_stage = 0;
+    json_array_foreach(json_object_get(result, "profile"), i, each) {
+        if (number_at(each, "stage") > last_stage) last_stage = number_at(each, "stage");
+    }
+    cr_expect_eq(json_array_size(stages), last_stage);
+    json_array_foreach(stages, i, each) {
+        json_array_foreach(each, j, tile) cr_expect(json_is_real(tile) && json_real_value(tile) >= 0);
+        if (json_array_size(each) > widest) widest = json_array_size(each);
+    }
+    cr_expect_gt(widest, 1);
+}
+
 Test(tools, devices_are_listed_and_a_wrong_one_is_refused) {
     const char *list = succeeds("devices").out;
     cr_expect(strncmp(list, "cpu ", 4) == 0 && strstr(list, "\nopencl:0 "));

@@ -1,6 +1,7 @@
 #include "helpers.h"
 #include "relay.h"
 #include "runtime/cpu/pace.h"
+#include "runtime/cpu/tiles.h"
 
 #include <fenv.h>
 #include <float.h>
@@ -115,6 +116,26 @@ Test(executor, a_profile_times_the_entrys_calls_alone) {
             cr_assert_eq(seconds[c] > 0, c < relay.jobs[second->first_job].first_call);
         nnc_close(model);
     }
+}
+
+Test(executor, timing_each_tile_changes_no_result) {
+    relay_make(&relay, 3);
+    const nnc_plan_entry *entry = &relay.plan.entries[0];
+    uint64_t tiles = 0;
+    for (uint32_t s = 0; s < entry->stage_count; s++) tiles += nnc_stage_tiles(&relay.plan, &relay.stages[s]);
+    double *seconds = calloc(tiles + 1, sizeof *seconds);
+    for (uint64_t t = 0; t <= tiles; t++) seconds[t] = -1;
+    float cells[2][(RELAY_STAGES + 1) * RELAY_CELLS];
+    for (int timed = 0; timed < 2; timed++) {
+        nnc_model *model = open_model(&relay.program, (nnc_options){.threads = 3});
+        OK(model, timed ? nnc_profile_tiles(model, entry->name, 0, seconds) : nnc_run(model, entry->name, 0));
+        OK(model, nnc_run(model, "second", 0));
+        OK(model, nnc_read(model, "cells", cells[timed], sizeof cells[timed]));
+        nnc_close(model);
+    }
+    cr_assert_arr_eq(cells[0], cells[1], sizeof cells[0]);
+    for (uint64_t t = 0; t <= tiles; t++) cr_assert_eq(seconds[t] >= 0, t < tiles);
+    free(seconds);
 }
 
 Test(executor, a_large_arena_takes_memory_only_where_it_is_used) {

@@ -11,15 +11,15 @@
 enum { ROUNDS = 7 };
 static const double round_seconds = 0.15;
 
-bool bench_steps(Bench *bench, int64_t count, double *call_seconds, Error *error) {
+bool bench_steps(Bench *bench, int64_t count, const Stopwatch *stopwatch, Error *error) {
     const Instance *instance = bench->task->instance;
     const char *entry = bench->rows.entry->name;
     int rows = rows_batch(&bench->rows, 0).count;
     for (int64_t end = bench->steps + count; bench->steps < end; bench->steps++) {
         void *const *sample = bench->samples[bench->steps % BENCH_BATCHES];
         if (!rows_write_sample(&bench->rows, instance, sample, error)) return false;
-        nnc_status status = call_seconds ? nnc_profile(instance->model, entry, rows, call_seconds)
-                                         : nnc_run(instance->model, entry, rows);
+        nnc_status status = stopwatch ? stopwatch->run(instance->model, entry, rows, stopwatch->seconds)
+                                      : nnc_run(instance->model, entry, rows);
         if (status == NNC_OK) continue;
         if (status != NNC_REJECTED) return instance_ok(instance, status, error);
         if (!rows_write_whole_sample(&bench->rows, instance, sample, error)) return false;

@@ -18,14 +18,23 @@ typedef struct {
     double step_seconds;
 } Bench;
 
-/* Makes `count` steps. Unless `call_seconds` is NULL, it adds up the time in each of the plan's calls. */
-bool bench_steps(Bench *bench, int64_t count, double *call_seconds, Error *error);
+/* What stands in for nnc_run, to time the parts of a step. */
+typedef struct {
+    nnc_status (*run)(nnc_model *model, const char *entry, int rows, double *seconds);
+    double *seconds;
+} Stopwatch;
+
+/* Makes `count` steps. `stopwatch` may be NULL. */
+bool bench_steps(Bench *bench, int64_t count, const Stopwatch *stopwatch, Error *error);
 
 /* It sorts them. */
 double median_of(double *seconds, int count);
 
 /* Times each kernel. Prints a table, or else adds to `result` if that is not NULL. */
 bool bench_profile(Bench *bench, json_t *result, Error *error);
+
+/* Adds `tiles_s` to `result`. For the CPU. */
+bool bench_tiles(Bench *bench, json_t *result, Error *error);
 
 /* The FLOP/s that the threads reach together, on multiply-adds that touch no memory. */
 bool measure_ceiling(const Target *target, const InstanceOptions *options, double *flops, Error *error);

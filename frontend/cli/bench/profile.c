@@ -29,7 +29,7 @@ static bool measure(Bench *bench, Profile *profile, Error *error) {
     const Instance *instance = bench->task->instance;
     int64_t steps = max_of(1, (int64_t)(profile_seconds / bench->step_seconds));
     double *seconds = NEW(arena, double, instance->build->plan.call_count);
-    if (!bench_steps(bench, steps, seconds, error)) return false;
+    if (!bench_steps(bench, steps, &(Stopwatch){nnc_profile, seconds}, error)) return false;
     EACH (call, bench->calls) {
         Timing timing = {call, seconds[call->number] / (double)steps};
         if (timing.seconds > 0) PUSH(arena, profile->timings, timing);
@@ -95,7 +95,10 @@ static void add_profile(const Bench *bench, const Profile *profile, json_t *resu
 bool bench_profile(Bench *bench, json_t *result, Error *error) {
     Profile profile = {0};
     if (!measure(bench, &profile, error)) return false;
-    if (result) add_profile(bench, &profile, result);
-    else print_profile(bench, &profile);
-    return true;
+    if (!result) {
+        print_profile(bench, &profile);
+        return true;
+    }
+    add_profile(bench, &profile, result);
+    return bench->task->instance->options.device.backend != BACKEND_CPU || bench_tiles(bench, result, error);
 }
