@@ -1,4 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
+if(SKBUILD)
+  include(frontend/python/requirements.cmake)
+endif()
 project(nnc VERSION 0.1.0 DESCRIPTION "A compiler for neural-network training steps" LANGUAGES C)
 
 option(NNC_COMPILER "Build the compiler as well as the runtime" ON)

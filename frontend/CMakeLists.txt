@@ -5,7 +5,8 @@ pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 file(GLOB_RECURSE commands CONFIGURE_DEPENDS cli/*.c)
-list(REMOVE_ITEM sources ${commands} ${CMAKE_CURRENT_SOURCE_DIR}/mpi/module.c)
+list(REMOVE_ITEM sources ${commands} ${CMAKE_CURRENT_SOURCE_DIR}/mpi/module.c
+     ${CMAKE_CURRENT_SOURCE_DIR}/python/binding.c)
 
 add_library(nnc_frontend STATIC ${sources})
 include(support/embed.cmake)
@@ -22,3 +23,4 @@ add_executable(nnc ${commands})
 target_link_libraries(nnc PRIVATE nnc_frontend)
 set_target_properties(nnc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_subdirectory(mpi)
+add_subdirectory(python)

@@ -5,7 +5,8 @@
 #include "ir/support/arena.h"
 #include "ir/support/error.h"
 
-/* The path of a module, beside the running program or installed with it. The error says where it was expected. */
+/* The path of a module, beside the program or library that holds the compiler, or installed with it. The error says
+   where it was expected. */
 const char *module_find(Arena *arena, const char *file, Error *error);
 
 #endif

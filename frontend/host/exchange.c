@@ -150,7 +150,8 @@ static int write_inputs(lua_State *lua, Handle *handle, const Entry *entry) {
         if (!rows) rows = kept;
         if (kept < rows) raise_error(lua, "this run has %d rows, but %s was last given %d", rows, name, kept);
     }
-    handle_admit_rows(lua, handle, entry, rows);
+    Error error;
+    if (!elastic_admit_rows(handle, entry, rows, &error)) raise_error(lua, "%s", error.message);
     for (int i = 0; i < entry->fields.count; i++) {
         const Array *values = lua_touserdata(lua, INPUTS + 1 + i);
         if (values) write_input(lua, handle, entry->fields.items[i].name, values, rows);

@@ -17,45 +17,9 @@ void handle_expect(lua_State *lua, const Handle *handle, nnc_status status) {
     if (status != NNC_OK) raise_error(lua, "%s", nnc_error(handle->instance->model));
 }
 
-static int own_rows(const Handle *handle, const Definition *definition, const Entry *entry) {
-    return handle->batch && entry->batch == definition->batch ? handle->batch : entry->batch;
-}
-
-/* What `nnc compile` would hold, and the extra sizes. */
-static TraceRequests requests_of(Arena *arena, const Handle *handle, const Definition *definition) {
-    TraceRequests requests = {0};
-    const Entry *train = definition_entry(definition, "train"), *predict = definition_entry(definition, "predict");
-    if (train) request_entry(arena, &requests, train, own_rows(handle, definition, train));
-    EACH (entry, definition->entries) request_entry(arena, &requests, entry, own_rows(handle, definition, entry));
-    if (predict && entry_takes_rows(definition, predict, 1, &(Error){{0}})) request_entry(arena, &requests, predict, 1);
-    for (int i = 0; i < handle->extra_count && i < EXTRA_SIZES; i++)
-        request_entry(arena, &requests, definition_entry(definition, handle->extra[i].entry), handle->extra[i].rows);
-    return requests;
-}
-
-/* Makes `handle` into `wanted`, with the state of any instance that it had. After an error it is as it was. */
-static void compile(lua_State *lua, Handle *handle, Handle wanted, const Definition *definition,
-                    InstanceOptions options) {
+static void compile(lua_State *lua, Handle *handle, const Definition *definition, InstanceOptions options) {
     Error error;
-    Arena arena = {0};
-    wanted.instance = instance_open(definition, requests_of(&arena, &wanted, definition), options, &error);
-    arena_free(&arena);
-    if (!wanted.instance ||
-        (handle->instance &&
-         !instance_ok(wanted.instance, nnc_copy_state(wanted.instance->model, handle->instance->model), &error))) {
-        instance_close(wanted.instance);
-        raise_error(lua, "%s", error.message);
-    }
-    instance_close(handle->instance);
-    *handle = wanted;
-}
-
-void handle_admit_rows(lua_State *lua, Handle *handle, const Entry *entry, int rows) {
-    const Instance *instance = handle->instance;
-    if (nnc_find_entry(instance->model, entry->name, rows)) return;
-    Handle wanted = *handle;
-    wanted.extra[wanted.extra_count++ % EXTRA_SIZES] = (TraceRequest){entry->name, rows};
-    compile(lua, handle, wanted, instance->definition, instance->options);
+    if (!elastic_compile(handle, definition, options, &error)) raise_error(lua, "%s", error.message);
 }
 
 /* The value on top of the stack must be one of `choices`, which end with NULL. */
@@ -119,7 +83,7 @@ int program_open(lua_State *lua) {
     luaL_setmetatable(lua, instance_class);
     lua_newtable(lua);
     lua_setiuservalue(lua, -2, 1);
-    compile(lua, handle, *handle, definition, options);
+    compile(lua, handle, definition, options);
     return 1;
 }
 
@@ -133,7 +97,7 @@ static int move(lua_State *lua) {
     check_options(lua, (const char *const[]){"backend", "device", NULL});
     InstanceOptions options = handle->instance->options;
     options.device = device_option(lua, options.device);
-    compile(lua, handle, *handle, handle->instance->definition, options);
+    compile(lua, handle, handle->instance->definition, options);
     return succeed(lua);
 }
 

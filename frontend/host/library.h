@@ -3,6 +3,7 @@
 #define NNC_FRONTEND_HOST_LIBRARY_H
 
 #include "frontend/host/host.h"
+#include "frontend/instance/elastic.h"
 
 #include <lauxlib.h>
 
@@ -21,23 +22,13 @@ void array_unwrap_scalar(lua_State *lua);
 /* Pushes the number, nested tables or array at `index` as an array of this type. Errors call it `name`. */
 const Array *array_push_converted(lua_State *lua, int index, DType dtype, const char *name);
 
-/* handle.c: an open instance, as a script holds it. */
-enum { EXTRA_SIZES = 8 };
-
-typedef struct {
-    Instance *instance; /* NULL once closed */
-    int batch;          /* in place of the program's, or 0 */
-    /* Entries at other sizes than their own, compiled when first run. The oldest makes way. */
-    TraceRequest extra[EXTRA_SIZES];
-    int extra_count;
-} Handle;
+/* handle.c: an open instance, as a script holds it. Its `instance` is NULL once it is closed. */
+typedef ElasticInstance Handle;
 
 /* The argument at 1. Its user value is a table from each input that has been written to its rows. */
 Handle *handle_check(lua_State *lua);
 /* Raises the runtime's error, unless the call succeeded. */
 void handle_expect(lua_State *lua, const Handle *handle, nnc_status status);
-/* Compiles an entry for this many rows, unless the model takes them already. */
-void handle_admit_rows(lua_State *lua, Handle *handle, const Entry *entry, int rows);
 /* The method `open` of programs. Its upvalue is the HostDefaults. */
 int program_open(lua_State *lua);
 void handle_register(lua_State *lua);

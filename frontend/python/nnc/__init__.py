@@ -1,0 +1,5 @@
+"""nnc from Python."""
+from .errors import Error, Rejected
+from .model import Model, open
+
+__all__ = ["Error", "Model", "Rejected", "open"]
