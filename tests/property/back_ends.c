@@ -30,26 +30,27 @@ static Outcome run_build(Sample *sample, const Build *build, nnc_options options
     return outcome;
 }
 
-static Outcome expect_right(Sample *sample, const Build *build, nnc_options options) {
-    Outcome expected = expected_outcome(sample), found = run_build(sample, build, options);
+static bool expect_right(Sample *sample, const Build *build, Outcome found) {
+    Outcome expected = expected_outcome(sample);
     expect_agreement(sample, build, &expected, &found);
-    return found;
+    return outcome_is_telling(&expected);
 }
 
-static void on_cpu(Sample *sample, const char *name) {
+static bool on_cpu(Sample *sample, const char *name) {
     Error error;
     Target target;
     if (!target_find(NULL, name, &target, &error) || !target_runs_here(&target)) cr_skip_test("no %s here", name);
     Build *build = build_sample(sample, &target);
     NativeCode *code = native_load(build, false, &error);
     cr_assert(code, "seed %u: %s", sample->seed, error.message);
-    Outcome alone = expect_right(sample, build, (nnc_options){.threads = 1});
+    Outcome alone = run_build(sample, build, (nnc_options){.threads = 1});
     Outcome shared = run_build(sample, build, (nnc_options){.threads = 3});
     expect_agreement(sample, build, &alone, &shared); /* with no tolerance */
     native_unload(code);
+    return expect_right(sample, build, alone);
 }
 
-static void on_opencl(Sample *sample, nnc_plan_kind kind) {
+static bool on_opencl(Sample *sample, nnc_plan_kind kind) {
     nnc_opencl_info info;
     Error error;
     cr_assert(nnc_opencl_describe(0, &info, error.message), "%s", error.message);
@@ -58,15 +59,19 @@ static void on_opencl(Sample *sample, nnc_plan_kind kind) {
     Target target = target_opencl(kind, group_size, local_bytes, (int)info.lanes);
     Build *build = build_sample(sample, &target);
     opencl_translate(&sample->arena, build);
-    expect_right(sample, build, (nnc_options){.device = "opencl:0"});
+    return expect_right(sample, build, run_build(sample, build, (nnc_options){.device = "opencl:0"}));
 }
 
-static void on_reference(Sample *sample) { expect_right(sample, build_sample(sample, NULL), (nnc_options){0}); }
-static void on_host(Sample *sample) { on_cpu(sample, "native"); }
-static void on_avx2(Sample *sample) { on_cpu(sample, "avx2"); }
-static void on_sse2(Sample *sample) { on_cpu(sample, "sse2"); }
-static void on_opencl_cpu(Sample *sample) { on_opencl(sample, NNC_PLAN_OPENCL_CPU); }
-static void on_opencl_gpu(Sample *sample) { on_opencl(sample, NNC_PLAN_OPENCL_GPU); }
+static bool on_reference(Sample *sample) {
+    const Build *build = build_sample(sample, NULL);
+    return expect_right(sample, build, run_build(sample, build, (nnc_options){0}));
+}
+
+static bool on_host(Sample *sample) { return on_cpu(sample, "native"); }
+static bool on_avx2(Sample *sample) { return on_cpu(sample, "avx2"); }
+static bool on_sse2(Sample *sample) { return on_cpu(sample, "sse2"); }
+static bool on_opencl_cpu(Sample *sample) { return on_opencl(sample, NNC_PLAN_OPENCL_CPU); }
+static bool on_opencl_gpu(Sample *sample) { return on_opencl(sample, NNC_PLAN_OPENCL_GPU); }
 
 Test(back_ends, reference) { for_each_sample(20, SMALL, on_reference); }
 Test(back_ends, host_small) { for_each_sample(24, SMALL, on_host); }

@@ -206,7 +206,8 @@ static void make_sample(Sample *sample, int most_elements) {
     cr_assert(graph_verify(m.graph, &error), "seed %u: %s", sample->seed, error.message);
 }
 
-void for_each_sample(int count, int most_elements, void (*test)(Sample *sample)) {
+void for_each_sample(int count, int most_elements, bool (*test)(Sample *sample)) {
+    enum { MOST_TRIES_EACH = 2, SPARE_TRIES = 4 };
     long first = 0, total = count;
     char *text = getenv("NNC_TEST_SEEDS");
     if (text) total = strtol(text, &text, 10);
@@ -215,11 +216,16 @@ void for_each_sample(int count, int most_elements, void (*test)(Sample *sample))
         total = strtol(text + 1, NULL, 10);
     }
     cr_assert_gt(total, 0, "NNC_TEST_SEEDS must be COUNT or FIRST:COUNT");
-    for (long seed = first; seed < first + total; seed++) {
+    long tried = 0, compared = 0;
+    for (; compared < total && tried < MOST_TRIES_EACH * total + SPARE_TRIES; tried++) {
+        long seed = first + tried;
         cr_log_info("seed %ld", seed);
         Sample sample = {.seed = (uint32_t)seed, .has_nan = seed % 7 == 5};
         make_sample(&sample, most_elements);
-        test(&sample);
+        compared += test(&sample);
         arena_free(&sample.arena);
     }
+    fprintf(stderr, "%s::%s compared the values of %ld graphs, out of %ld\n", criterion_current_suite->name,
+            criterion_current_test->name, compared, tried);
+    cr_expect_eq(compared, total, "too few graphs gave values to compare");
 }

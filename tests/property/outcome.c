@@ -109,6 +109,12 @@ Outcome expected_outcome(Sample *sample) {
     return exact;
 }
 
+bool outcome_is_telling(const Outcome *expected) {
+    EACH (result, expected->results)
+        if (isinf(result->tolerance)) return false;
+    return expected->accepted;
+}
+
 bool outcomes_agree(const Outcome *expected, const Outcome *found, Error *why) {
     if (expected->accepted != found->accepted)
         return fail(why, "the run was wrongly %s", found->accepted ? "accepted" : "rejected");

@@ -69,7 +69,7 @@ static Outcome outcome_of(Sample *sample, const Process *process) {
     return read_outcome(sample, process->model, process->status == NNC_OK);
 }
 
-static void expect_right_together(Sample *sample, const Build *build, nnc_options options) {
+static bool expect_right_together(Sample *sample, const Build *build, nnc_options options) {
     Network network = {.processes = sample->program.processes};
     Process processes[MOST_PROCESSES] = {0};
     pthread_barrier_init(&network.barrier, NULL, network.processes);
@@ -91,6 +91,7 @@ static void expect_right_together(Sample *sample, const Build *build, nnc_option
     }
     for (int p = 0; p < network.processes; p++) nnc_close(processes[p].model);
     pthread_barrier_destroy(&network.barrier);
+    return outcome_is_telling(&expected);
 }
 
 static Build *build_shared(Sample *sample, Target target) {
@@ -102,19 +103,20 @@ static Build *build_shared(Sample *sample, Target target) {
     return build;
 }
 
-static void on_cpu(Sample *sample) {
+static bool on_cpu(Sample *sample) {
     Error error;
     Build *build = build_shared(sample, target_host());
     NativeCode *code = native_load(build, false, &error);
     cr_assert(code, "seed %u: %s", sample->seed, error.message);
-    expect_right_together(sample, build, (nnc_options){.threads = 2});
+    bool compared = expect_right_together(sample, build, (nnc_options){.threads = 2});
     native_unload(code);
+    return compared;
 }
 
-static void on_opencl(Sample *sample) {
+static bool on_opencl(Sample *sample) {
     Build *build = build_shared(sample, target_opencl(NNC_PLAN_OPENCL_GPU, 32, 0, 0));
     opencl_translate(&sample->arena, build);
-    expect_right_together(sample, build, (nnc_options){.device = "opencl:0"});
+    return expect_right_together(sample, build, (nnc_options){.device = "opencl:0"});
 }
 
 Test(processes, small) { for_each_sample(16, SMALL, on_cpu); }

@@ -12,9 +12,10 @@ typedef struct {
     Graph *graph; /* the entry "step" */
 } Sample;
 
-/* Calls `test` on `count` samples, whose tensors have up to about `most_elements`. NNC_TEST_SEEDS=COUNT or
-   FIRST:COUNT replaces the count, to search further or to repeat a failure. */
-void for_each_sample(int count, int most_elements, void (*test)(Sample *sample));
+/* Calls `test` on samples whose tensors have up to about `most_elements`, until it has compared the values of `count`.
+   It returns false for a sample that gave it none to compare, as one that the guard rejects does.
+   NNC_TEST_SEEDS=COUNT or FIRST:COUNT replaces the count, to search further or to repeat a failure. */
+void for_each_sample(int count, int most_elements, bool (*test)(Sample *sample));
 
 size_t variable_bytes(const Sample *sample, int variable);
 /* Fresh values for each variable, the same at each call. */
@@ -38,6 +39,8 @@ void outcome_add(Sample *sample, Outcome *outcome, const char *name, const void 
 Outcome interpret_sample(Sample *sample, const Graph *guarded);
 /* The interpreter's outcome for the traced graph, with tolerances that cover what rounding to f32 can do to it. */
 Outcome expected_outcome(Sample *sample);
+/* Whether agreeing with it says anything of the values that a run computes. */
+bool outcome_is_telling(const Outcome *expected);
 /* Returns false, and says why, unless they agree. */
 bool outcomes_agree(const Outcome *expected, const Outcome *found, Error *why);
 
