@@ -3,8 +3,6 @@
 
 #include "ir/support/integers.h"
 
-int64_t argument_start(const Addressing *addressing) { return max_of(addressing->start, 0); }
-
 static Value plus(LoopFunction *f, Value a, Value b) { return a && b ? loop_binary(f, LOOP_ADD, a, b) : a ? a : b; }
 
 static Value with_number(LoopFunction *f, LoopBinary op, Value value, int64_t number) {
@@ -18,6 +16,14 @@ static Value times(LoopFunction *f, Value value, int64_t factor) {
 
 Value position_value(LoopFunction *f, Position position) {
     return plus(f, position.base, loop_index(f, position.offset));
+}
+
+Position tile_start(const Evaluator *e, int axis) {
+    for (int loop = 0; loop < parallel_cuts(e->kernel); loop++) {
+        Cut cut = e->kernel->cuts.items[loop];
+        if (cut.axis == axis) return (Position){times(e->f, e->rounds[loop], cut.size), cut.size, 0};
+    }
+    return (Position){0};
 }
 
 static Position coordinate_position(const Evaluator *e, const Point *point, const Affine *coordinate) {
@@ -93,13 +99,16 @@ LoopAddress evaluate_address(Evaluator *e, Point *point, int access) {
     Value index = source->index == NO_TERM ? NO_VALUE : evaluate_term(e, point, source->index);
     Value mask = source->mask == NO_TERM ? NO_VALUE : evaluate_term(e, point, source->mask);
 
-    Sum sum = {.index = times(f, loop_tile(f), addressing->tile_step),
-               .constant = addressing->start - argument_start(addressing),
-               .stride = is_vector(point) ? addressing->steps[point->vector_axis] : 0};
+    Sum sum = {.constant = addressing->start, .stride = is_vector(point) ? addressing->steps[point->vector_axis] : 0};
+    for (int loop = 0; loop < MAX_PARALLEL_LOOPS; loop++)
+        sum.index = plus(f, sum.index, times(f, e->rounds[loop], addressing->tile_steps[loop]));
     if (addressing->block) add_blocked(e, point, addressing, index, &sum);
     for (int a = 0; a < e->kernel->loops.rank; a++) {
         sum.index = plus(f, sum.index, times(f, point->at[a].base, addressing->steps[a]));
         sum.constant += point->at[a].offset * addressing->steps[a];
+        if (!addressing->chunk_steps[a]) continue;
+        Value chunk = with_number(f, LOOP_DIV, position_value(f, point->at[a]), e->kernel->chunk.dims[a]);
+        sum.index = plus(f, sum.index, times(f, chunk, addressing->chunk_steps[a]));
     }
     if (index) add_scaled(f, &sum, index, addressing->steps[INDEX_AXIS]);
 

@@ -15,12 +15,17 @@ static const Term *summand_of(const Evaluator *e) { return &e->kernel->terms.ite
 Evaluator evaluator_new(Arena *arena, LoopFunction *f, const Kernel *kernel) {
     int count = kernel->accesses.count;
     Evaluator e = {arena, f, kernel, .arrays = NEW(arena, Value, count), .addressings = NEW(arena, Addressing, count)};
-    e.streamed = NEW(arena, bool, count);
     for (int i = 0; i < count; i++) {
         const Tensor *tensor = kernel->accesses.items[i]->tensor;
         LoopSpace space = tensor->storage == STORAGE_SCRATCH ? SPACE_SCRATCH : SPACE_ARENA;
         e.arrays[i] = loop_argument(f, space, scalar_of(tensor->dtype));
         e.addressings[i] = access_addressing(kernel->accesses.items[i]);
+    }
+    Value tile = loop_tile(f);
+    for (int loop = parallel_cuts(kernel) - 1; loop >= 0; loop--) {
+        Value extent = loop_index(f, cut_rounds(kernel, loop));
+        e.rounds[loop] = loop ? loop_binary(f, LOOP_REM, tile, extent) : tile;
+        if (loop) tile = loop_binary(f, LOOP_DIV, tile, extent);
     }
     if (kernel->kind == KERNEL_REDUCE && kernel->reducer == OP_MAX) {
         const Term *summand = summand_of(&e);
@@ -62,7 +67,7 @@ static Value compute(Evaluator *e, Point *point, const Term *term) {
     switch (term->kind) {
     case TERM_CONSTANT: return number_of(e, term->dtype, term->number);
     case TERM_POSITION: return coordinate_value(e, point, &term->affine);
-    case TERM_LOAD: return load(e, point, (int)term->number);
+    case TERM_LOAD: return load(e, point, term->access);
     case TERM_APPLY: return loop_apply(e->f, term->op, term->dtype, args);
     case TERM_FMA: return loop_fma(e->f, args[0], args[1], args[2]);
     case TERM_MASKED: return loop_select(e->f, args[1], args[0], number_of(e, term->dtype, 0));
@@ -87,7 +92,7 @@ static void supply_total(const Evaluator *e, Point *point, Value total) {
 }
 
 void write_access(Evaluator *e, int access, LoopAddress address, Value value) {
-    (e->streamed[access] ? loop_stream : loop_store)(e->f, address, value);
+    (e->kernel->accesses.items[access]->streamed ? loop_stream : loop_store)(e->f, address, value);
 }
 
 void evaluate_stores(Evaluator *e, Point *points, const Value *totals, int count) {

@@ -3,7 +3,7 @@
 #define NNC_CODEGEN_EVALUATE_H
 
 #include "codegen/loop/loop.h"
-#include "codegen/schedule/tree/schedule.h"
+#include "codegen/schedule/tree/access.h"
 
 /* base + offset. Keeping the two apart lets the points of a register tile share their address arithmetic. */
 typedef struct {
@@ -31,18 +31,18 @@ typedef struct {
     const Kernel *kernel;
     Value *arrays; /* one argument for each access */
     Addressing *addressings;
-    bool *streamed; /* the stores that go past the caches; their vectors must be aligned */
+    Value rounds[MAX_PARALLEL_LOOPS]; /* of the parallel loops, that this call's tile stands for */
     LIST(KnownLoad) loads;
     bool reduces_bits; /* the largest magnitude is found among integer bit patterns, where a NaN is largest of all */
 } Evaluator;
 
 /* Declares the function's arguments. */
 Evaluator evaluator_new(Arena *arena, LoopFunction *f, const Kernel *kernel);
-/* The part of an access's start that its argument holds, in elements. */
-int64_t argument_start(const Addressing *addressing);
 /* Points share equal loads until this is called, as it must be after a store and at the end of a block. */
 void forget_loads(Evaluator *e);
 
+/* Where this call's tile starts on an axis. */
+Position tile_start(const Evaluator *e, int axis);
 Value position_value(LoopFunction *f, Position position);
 /* An i32: a vector if the coordinate changes from lane to lane. */
 Value coordinate_value(Evaluator *e, const Point *point, const Affine *coordinate);

@@ -50,12 +50,18 @@ static const Target *instruction_sets(const char *triple) {
     return NULL;
 }
 
+static Target target_of(const Target *set, const char *triple) {
+    Target target = *set;
+    target.triple = triple;
+    target.cores = 2;
+    target.costs = CPU_COSTS;
+    return target;
+}
+
 Target target_host(void) {
     const Target *set = instruction_sets(HOST_TRIPLE);
     while (!nnc_processor_runs(set->kind)) set++;
-    Target target = *set;
-    target.triple = HOST_TRIPLE;
-    return target;
+    return target_of(set, HOST_TRIPLE);
 }
 
 bool target_find(const char *triple, const char *cpu, Target *target, Error *error) {
@@ -71,8 +77,7 @@ bool target_find(const char *triple, const char *cpu, Target *target, Error *err
     }
     for (const Target *set = sets; set->name; set++) {
         if (strcmp(set->name, cpu) != 0) continue;
-        *target = *set;
-        target->triple = triple;
+        *target = target_of(set, triple);
         return true;
     }
     fail(error, "unknown cpu '%s' for '%s': expected ", cpu, triple);
@@ -100,7 +105,7 @@ static int power_of_two_within(int64_t limit, int most) {
 }
 
 Target target_opencl(nnc_plan_kind kind, int64_t group_size, int64_t local_bytes, int lanes) {
-    Target target = {.kind = kind, .fused_multiply_add = true};
+    Target target = {.kind = kind, .fused_multiply_add = true, .cores = 2, .costs = CPU_COSTS};
     if (kind == NNC_PLAN_OPENCL_CPU) {
         target.name = "opencl-cpu";
         target.lanes = lanes ? power_of_two_within(max_of(lanes, 4), 16) : 8;

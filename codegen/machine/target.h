@@ -2,6 +2,7 @@
 #ifndef NNC_CODEGEN_TARGET_H
 #define NNC_CODEGEN_TARGET_H
 
+#include "codegen/machine/cpu_costs.h"
 #include "ir/support/error.h"
 #include "runtime/nnc_plan.h"
 
@@ -14,7 +15,12 @@ typedef struct {
     int lanes, registers;                /* f32 lanes in a vector, and vector registers */
     bool fused_multiply_add;
     int group_size, local_bytes; /* on a GPU, the most that a work-group may use */
+    int cores;                   /* to plan for; it never changes a result's bits */
+    CpuCosts costs;
 } Target;
+
+/* A work-group has none. */
+static inline bool target_has_scratch(const Target *target) { return target->kind < NNC_PLAN_OPENCL_CPU; }
 
 /* The best instruction set of this machine. */
 Target target_host(void);

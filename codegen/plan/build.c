@@ -1,9 +1,12 @@
 /* Schedules each graph, lowers the distinct kernels, and writes down the plan. */
 #include "codegen/plan/build.h"
 
-#include "codegen/lower/evaluate.h"
+#include "codegen/lower/lower.h"
 #include "codegen/plan/tensors.h"
+#include "codegen/schedule/fuse/fuse.h"
+#include "codegen/schedule/memory/memory.h"
 #include "codegen/schedule/scheduler.h"
+#include "codegen/schedule/tree/pattern.h"
 #include "ir/passes.h"
 
 #include <string.h>
@@ -11,12 +14,10 @@
 typedef struct {
     Arena *arena;
     Build *build;
-    const Scheduler *scheduler;
     Layout *layouts; /* of each variable */
     nnc_plan_place *places;
     uint64_t temporaries; /* where they start in the arena */
-    Table kernel_numbers;
-    LIST(char) key;
+    Patterns patterns;    /* one for each of the build's functions */
     LIST(nnc_plan_entry) entries;
     LIST(nnc_plan_constant) constants;
     LIST(nnc_plan_stage) stages;
@@ -25,19 +26,8 @@ typedef struct {
     LIST(uint64_t) args;
 } Builder;
 
-static Schedule *schedule_graph(const Builder *b, const Graph *graph) {
-    const Target *target = &b->build->target;
-    Schedule *schedule = schedule_fuse(b->scheduler->pads_operands ? graph_pad_operands(graph) : graph, b->layouts);
-    b->scheduler->arrange(schedule, target);
-    schedule_order_assignments(schedule);
-    CostModel costs = b->scheduler->costs(target);
-    schedule_form_stages(schedule, &costs);
-    schedule_plan_memory(schedule, target->kind < NNC_PLAN_OPENCL_CPU); /* a work-group has no scratch */
-    return schedule;
-}
-
 /* `init` comes last, since it should have no say in the layouts. */
-static void schedule_graphs(Builder *b, const Program *program) {
+static bool schedule_graphs(Builder *b, const Program *program, Error *error) {
     int count = program->graphs.count;
     Graph **graphs = NEW(b->arena, Graph *, count);
     for (int g = 0; g < count; g++) {
@@ -47,9 +37,12 @@ static void schedule_graphs(Builder *b, const Program *program) {
     }
     b->layouts = NEW(b->arena, Layout, program->variables.count);
     for (int late = 0; late < 2; late++)
-        for (int g = 0; g < count; g++)
-            if ((strcmp(graphs[g]->entry, "init") == 0) == late)
-                b->build->schedules.items[g] = schedule_graph(b, graphs[g]);
+        for (int g = 0; g < count; g++) {
+            if ((strcmp(graphs[g]->entry, "init") == 0) != late) continue;
+            b->build->schedules.items[g] = schedule_graph(graphs[g], b->layouts, &b->build->target, error);
+            if (!b->build->schedules.items[g]) return false;
+        }
+    return true;
 }
 
 static nnc_plan_place place_variable(Builder *b, const Program *program, int number) {
@@ -105,78 +98,55 @@ static uint64_t tensor_offset(const Builder *b, const nnc_plan_entry *entry, con
     }
 }
 
-static void add_to_key(Builder *b, const void *data, size_t bytes) {
-    while ((size_t)(b->key.capacity - b->key.count) < bytes)
-        b->key.items = list_reserve(b->arena, b->key.items, b->key.capacity, &b->key.capacity, 1);
-    memcpy(b->key.items + b->key.count, data, bytes);
-    b->key.count += (int)bytes;
-}
-
-/* All that lowering depends on, which leaves out where the tensors lie. */
-static void make_key(Builder *b, const Kernel *k) {
-    b->key.count = 0;
-    int head[] = {(int)k->kind, k->rank,      (int)k->reducer, k->summand, k->vector_axis,
-                  k->row_axis,  k->tile_axis, k->tile,         k->tiles,   k->terms.count};
-    add_to_key(b, head, sizeof head);
-    add_to_key(b, &k->loops, sizeof k->loops);
-    add_to_key(b, k->terms.items, (size_t)k->terms.count * sizeof(Term));
-    EACH (member, k->accesses) {
-        const Access *access = *member;
-        Addressing addressing = access_addressing(access);
-        bool may_stream = access_stores(access) && access->tensor->shared && addressing.start * 4 % NNC_ALIGNMENT == 0;
-        addressing.start -= argument_start(&addressing);
-        int use[] = {access->index,
-                     access->mask,
-                     access->value,
-                     (int)access->tensor->dtype,
-                     access->tensor->storage == STORAGE_SCRATCH,
-                     may_stream};
-        add_to_key(b, use, sizeof use);
-        add_to_key(b, &addressing, sizeof addressing);
-    }
-}
-
-static int kernel_number(Builder *b, const Kernel *kernel) {
-    make_key(b, kernel);
-    int *number = table_at(b->arena, &b->kernel_numbers, b->key.items, (size_t)b->key.count);
-    if (*number < 0) {
-        LoopFunction *f = loop_function(b->arena, &b->build->target, kernel_title(b->arena, kernel));
-        b->scheduler->lower(f, kernel, &b->build->target);
-        *number = PUSH(b->arena, b->build->functions, f);
+static int function_of(Builder *b, const Kernel *kernel) {
+    const Target *target = &b->build->target;
+    const Kernel *pattern = pattern_of(&b->patterns, kernel);
+    if (pattern->id == b->build->functions.count) {
+        LoopFunction *f = loop_function(b->arena, target, kernel_title(b->arena, kernel));
+        (target->kind == NNC_PLAN_OPENCL_GPU ? gpu_lower : cpu_lower)(f, pattern, target);
+        PUSH(b->arena, b->build->functions, f);
     }
     char text[ORIGIN_TEXT];
-    EACH (origin, kernel->origins) loop_note(b->build->functions.items[*number], origin_text(origin, text));
-    return *number;
+    EACH (origin, kernel->origins) loop_note(b->build->functions.items[pattern->id], origin_text(origin, text));
+    return pattern->id;
 }
 
 static void add_call(Builder *b, const nnc_plan_entry *entry, const Kernel *kernel) {
-    nnc_plan_call call = {(uint32_t)kernel_number(b, kernel), (uint32_t)b->args.count};
+    nnc_plan_call call = {(uint32_t)function_of(b, kernel), (uint32_t)b->args.count};
     PUSH(b->arena, b->calls, call);
     EACH (access, kernel->accesses) {
-        Addressing addressing = access_addressing(*access);
-        uint64_t start = (uint64_t)(argument_start(&addressing) * dtype_size((*access)->tensor->dtype));
-        PUSH(b->arena, b->args, tensor_offset(b, entry, (*access)->tensor) + start);
+        uint64_t distance = (uint64_t)(pattern_distance(*access) * dtype_size((*access)->tensor->dtype));
+        PUSH(b->arena, b->args, tensor_offset(b, entry, (*access)->tensor) + distance);
     }
 }
 
+/* The runtime counts a job's parallel loops as one, and a kernel's own code has the loops below those. */
+static void add_job(Builder *b, const nnc_plan_entry *entry, const Tree *job) {
+    KernelList kernels = tree_kernels(b->arena, job);
+    PUSH(b->arena, b->jobs,
+         (nnc_plan_job){(uint32_t)b->calls.count, (uint32_t)kernels.count, (uint32_t)job_tiles(job)});
+    EACH (kernel, kernels) add_call(b, entry, *kernel);
+    b->stages.items[b->stages.count - 1].job_count++;
+}
+
+/* An exchange opens the stage that follows it. */
 static void add_entry(Builder *b, const Schedule *schedule) {
     nnc_plan_entry entry = describe_entry(schedule->graph, &b->build->program);
     entry.first_stage = (uint32_t)b->stages.count;
-    entry.stage_count = (uint32_t)schedule->stages.count;
-    PUSH(b->arena, b->entries, entry);
-    EACH (stage, schedule->stages) {
-        nnc_plan_stage planned = {.first_job = (uint32_t)b->jobs.count, .job_count = (uint32_t)stage->jobs.count};
-        if (stage->exchange) {
-            planned.exchange_offset = tensor_offset(b, &entry, stage->exchange->accesses.items[0]->tensor);
-            planned.exchange_floats = exchange_floats(stage->exchange);
+    bool is_open = false;
+    EACH (child, schedule->root->children) {
+        const Kernel *exchange = (*child)->kernel;
+        nnc_plan_stage stage = {.first_job = (uint32_t)b->jobs.count};
+        if (exchange) {
+            stage.exchange_offset = tensor_offset(b, &entry, exchange->accesses.items[0]->tensor);
+            stage.exchange_floats = exchange_floats(exchange);
         }
-        PUSH(b->arena, b->stages, planned);
-        EACH (job, stage->jobs) {
-            PUSH(b->arena, b->jobs,
-                 (nnc_plan_job){(uint32_t)b->calls.count, (uint32_t)job->kernels.count, (uint32_t)job->tiles});
-            EACH (kernel, job->kernels) add_call(b, &entry, *kernel);
-        }
+        if (exchange || !is_open) PUSH(b->arena, b->stages, stage);
+        is_open = exchange;
+        EACH (job, (*child)->children) add_job(b, &entry, *job);
     }
+    entry.stage_count = (uint32_t)b->stages.count - entry.first_stage;
+    PUSH(b->arena, b->entries, entry);
 }
 
 static void finish_plan(const Builder *b) {
@@ -205,9 +175,9 @@ Build *build_for_target(Program *program, const char *name, const Target *target
     EACH (graph, program->graphs)
         if (!graph_verify(*graph, error)) return NULL;
     Builder b = {.arena = program->arena, .build = NEW(program->arena, Build, 1)};
-    b.scheduler = target->kind == NNC_PLAN_OPENCL_GPU ? &gpu_scheduler : &cpu_scheduler;
+    b.patterns.arena = b.arena;
     b.build->target = *target;
-    schedule_graphs(&b, program);
+    if (!schedule_graphs(&b, program, error)) return NULL;
     describe_program(program, name, &b.build->program);
     lay_out_arena(&b, program);
     EACH (schedule, b.build->schedules) add_entry(&b, *schedule);

@@ -11,10 +11,10 @@ Calls calls_of_first_entry(Arena *arena, const Build *build) {
                 PUSH(arena, calls, (Call){(int)call, (int)stage + 1, (int)plan->calls[call].kernel, NULL});
     }
     if (!build->schedules.count || !calls.count) return calls;
+    KernelList kernels = tree_kernels(arena, build->schedules.items[0]->root);
     Call *next = calls.items;
-    EACH (stage, build->schedules.items[0]->stages)
-        EACH (job, stage->jobs)
-            EACH (kernel, job->kernels) (next++)->kernel = *kernel;
+    EACH (kernel, kernels)
+        if ((*kernel)->kind != KERNEL_EXCHANGE) (next++)->kernel = *kernel;
     return calls;
 }
 

@@ -77,6 +77,7 @@ Instance *instance_open(const Definition *definition, TraceRequests requests, In
     Target target;
     bool compiled = options.device.backend != BACKEND_REFERENCE;
     if (compiled && !device_target(options.device, &target, error)) return NULL;
+    if (options.device.backend == BACKEND_CPU) target.cores = options.threads;
     int processes = options.team ? team_group(options.team)->processes : 1;
     Instance *instance = instance_plan(definition, requests, compiled ? &target : NULL, processes, error);
     if (!instance) return NULL;

@@ -72,6 +72,7 @@ typedef struct {
     const char *name;
     int arity;      /* -1 for one or more */
     unsigned types; /* the DTypeSet of what it computes on; conditions and positions are always i32 */
+    int work;       /* of an elementwise one: about how many simple instructions it takes, beyond the first */
     double (*unary)(double x);
     double (*binary)(double a, double b);
 } OpInfo;
@@ -82,6 +83,7 @@ const char *op_name(Op op);
  */
 double op_evaluate(Op op, DType dtype, double a, double b, double c);
 
+static inline int op_work(Op op) { return 1 + op_info(op)->work; }
 static inline bool op_is_elementwise(Op op) { return op >= OP_CAST && op <= OP_SELECT; }
 static inline bool op_is_comparison(Op op) { return op >= OP_LT && op <= OP_NE; }
 static inline bool op_is_mapped(Op op) { return op >= OP_VIEW && op <= OP_CONTRACT; }

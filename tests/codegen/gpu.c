@@ -108,7 +108,7 @@ Test(gpu, dense_networks_take_few_launches) {
 Test(gpu, a_large_product_is_blocked_and_a_long_sum_is_split) {
     const char *source = text_of(nnc("inspect", WORKLOADS "wide.lua", "--show opencl"));
     cr_expect(strstr(source, "__local float *") && strstr(source, "float own") && strstr(source, "[16];"));
-    cr_expect_not_null(strstr(text_of(nnc("inspect", WORKLOADS "cnn.lua", "--show plan")), "[64, 32, 3, 3; 64/"));
+    cr_expect_not_null(strstr(text_of(nnc("inspect", WORKLOADS "cnn.lua", "--show plan")), "; 64, 14/1, 14]"));
 }
 
 Test(gpu, clang_compiles_it_for_nvidia_and_amd) {

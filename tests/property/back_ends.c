@@ -1,6 +1,7 @@
 /* Compiled samples against the interpreter, through the real runtime. */
 #include "codegen/c/opencl.h"
 #include "codegen/jit/native.h"
+#include "codegen/schedule/tree/schedule.h"
 #include "tests/property/compiled.h"
 
 #include <criterion/criterion.h>
@@ -36,18 +37,47 @@ static bool expect_right(Sample *sample, const Build *build, Outcome found) {
     return outcome_is_telling(&expected);
 }
 
+/* A machine so small that small graphs get the tiles, chunks, blocks and streams of large ones. */
+static CpuCosts miniature(CpuCosts costs) {
+    costs.cache_bytes = 2048;
+    costs.fewest_streamed = costs.serial_cycles = 0;
+    costs.call = costs.sharing = costs.barrier = costs.chunk_cycles = 1;
+    costs.moved_byte = costs.near_byte;
+    costs.cut_vectors = costs.cut_pairs = 1;
+    costs.chunk_depth = costs.deep_product = 12;
+    costs.chunk_summands = 2;
+    costs.operands_of_a_partial = 1;
+    costs.block_depth = costs.block_rows = 4;
+    costs.block_bytes = 256;
+    return costs;
+}
+
+static Outcome run_natively(Sample *sample, Build *build, int threads) {
+    Error error;
+    NativeCode *code = native_load(build, false, &error);
+    cr_assert(code, "seed %u: %s", sample->seed, error.message);
+    Outcome outcome = run_build(sample, build, (nnc_options){.threads = threads});
+    native_unload(code);
+    return outcome;
+}
+
+/* Plans for any number of cores give the same bits, on any number of threads. */
 static bool on_cpu(Sample *sample, const char *name) {
+    static const int MORE_CORES[] = {2, 16};
     Error error;
     Target target;
     if (!target_find(NULL, name, &target, &error) || !target_runs_here(&target)) cr_skip_test("no %s here", name);
-    Build *build = build_sample(sample, &target);
-    NativeCode *code = native_load(build, false, &error);
-    cr_assert(code, "seed %u: %s", sample->seed, error.message);
-    Outcome alone = run_build(sample, build, (nnc_options){.threads = 1});
-    Outcome shared = run_build(sample, build, (nnc_options){.threads = 3});
-    expect_agreement(sample, build, &alone, &shared); /* with no tolerance */
-    native_unload(code);
-    return expect_right(sample, build, alone);
+    if (sample->seed % 2) target.costs = miniature(target.costs);
+    target.cores = 1;
+    Build *first = build_sample(sample, &target);
+    Outcome alone = run_natively(sample, first, 1);
+    for (size_t i = 0; i < sizeof MORE_CORES / sizeof *MORE_CORES && !first->schedules.items[0]->serial; i++) {
+        target.cores = MORE_CORES[i];
+        Build *build = build_sample(sample, &target);
+        Outcome shared = run_natively(sample, build, 3);
+        expect_agreement(sample, build, &alone, &shared); /* with no tolerance */
+    }
+    return expect_right(sample, first, alone);
 }
 
 static bool on_opencl(Sample *sample, nnc_plan_kind kind) {

@@ -6,6 +6,16 @@
 
 enum { MAX_CHAINS = 4, UNROLLED_WORK = 64 };
 
+static void add_to_chains(Nest *n, const Totals *chains, Box box, const Value *variables) {
+    int axis = n->kernel->vector_axis, opened = open_loops(n, &box, reduced_axes(n->kernel) & ~axis_set(axis));
+    for (Pieces piece = pieces_of(n, &box, axis, chains->width); next_piece(&piece);)
+        for (int c = 0; c < chains->count && c * chains->lanes < piece.box.size[axis]; c++) {
+            Point point = box_vector(n, &piece.box, axis, chains->lanes, c);
+            loop_set(n->f, variables[c], total_add_summand(&n->e, &point, loop_get(n->f, variables[c])));
+        }
+    close_loops(n, opened);
+}
+
 /* Several chains of additions hide each other's latency. */
 static Value reduce_row(Nest *n, Box box, int lanes) {
     int axis = n->kernel->vector_axis, chains = MAX_CHAINS;
@@ -13,15 +23,7 @@ static Value reduce_row(Nest *n, Box box, int lanes) {
            (chains * arithmetic_work(n->kernel, false) > UNROLLED_WORK || (chains - 1) * lanes >= box.size[axis]))
         chains /= 2;
     Value totals[MAX_CHAINS];
-    for (int c = 0; c < chains; c++) totals[c] = loop_variable(n->f, total_start(&n->e, lanes));
-    int opened = open_loops(n, &box, ~axes_below(n->kernel->rank) & ~axis_set(axis));
-    for (Chunks chunk = chunks_of(n, &box, axis, chains * lanes); next_chunk(&chunk);)
-        for (int c = 0; c < chains && c * lanes < chunk.box.size[axis]; c++) {
-            Point point = box_vector(n, &chunk.box, axis, lanes, c);
-            loop_set(n->f, totals[c], total_add_summand(&n->e, &point, loop_get(n->f, totals[c])));
-        }
-    close_loops(n, opened);
-    for (int c = 0; c < chains; c++) totals[c] = loop_get(n->f, totals[c]);
+    reduce_box(n, &(Totals){chains, lanes, .width = chains * lanes, .add = add_to_chains}, &box, totals);
     for (; chains > 1; chains /= 2)
         for (int c = 0; c < chains / 2; c++) totals[c] = total_combine(&n->e, totals[c], totals[c + chains / 2]);
     return totals[0];
@@ -46,19 +48,14 @@ static Value fold(Nest *n, Value *vectors, int count, int lanes) {
     return vectors[0];
 }
 
-static LoopAddress row_address(const Nest *n, Value array, Value row, int lanes) {
-    Value index = loop_binary(n->f, LOOP_MUL, row, loop_index(n->f, lanes));
-    return (LoopAddress){.array = array, .index = index, .lanes = lanes, .stride = 1};
-}
-
 static void reduce_rows(Nest *n, const Box *box, int lanes, Value *vectors) {
     LoopFunction *f = n->f;
     int axis = n->kernel->row_axis, rows = box->size[axis];
     Value array = loop_array(f, SPACE_PRIVATE, loop_type(f, total_start(&n->e, 1)).scalar, rows * lanes);
     Value row = loop_for(f, loop_index(f, 0), loop_index(f, rows), 1);
-    loop_store(f, row_address(n, array, row, lanes), reduce_row(n, box_at(n, box, axis, row), lanes));
+    loop_store(f, vector_in(n, array, row, lanes), reduce_row(n, box_at(n, box, axis, row), lanes));
     close_loops(n, 1);
-    for (int r = 0; r < rows; r++) vectors[r] = loop_load(f, row_address(n, array, loop_index(f, r), lanes));
+    for (int r = 0; r < rows; r++) vectors[r] = loop_load(f, vector_in(n, array, loop_index(f, r), lanes));
 }
 
 static void lower_rows(Nest *n, const Box *box, int lanes) {
@@ -72,11 +69,11 @@ static void lower_rows(Nest *n, const Box *box, int lanes) {
     evaluate_stores(&n->e, &point, &totals, 1);
 }
 
-void lower_dot(Nest *n, const Box *tile) {
+void lower_dot(Nest *n, const Box *block) {
     const Kernel *kernel = n->kernel;
-    int lanes = lanes_for(n->target, tile->size[kernel->vector_axis]);
-    Box box = *tile;
+    int lanes = lanes_for(n->target, block->size[kernel->vector_axis]);
+    Box box = *block;
     int opened = open_loops(n, &box, axes_below(kernel->rank) & ~axis_set(kernel->row_axis));
-    for (Chunks rows = chunks_of(n, &box, kernel->row_axis, lanes); next_chunk(&rows);) lower_rows(n, &rows.box, lanes);
+    for (Pieces rows = pieces_of(n, &box, kernel->row_axis, lanes); next_piece(&rows);) lower_rows(n, &rows.box, lanes);
     close_loops(n, opened);
 }

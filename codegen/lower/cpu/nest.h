@@ -5,53 +5,79 @@
 #include "codegen/lower/evaluate.h"
 #include "codegen/schedule/cpu/cpu.h"
 
+/* On each axis it starts `at` a position and is `size` long, unless it has a `length`. That is known only at run time,
+   and is a multiple of `unit` up to `size`. The vector and row axes never have one. */
+typedef struct {
+    Position at[MAX_AXES];
+    int size[MAX_AXES], unit[MAX_AXES];
+    Value length[MAX_AXES];
+} Box;
+
+/* Where the reduction loops around a block stand. */
+typedef struct {
+    Value is_first, is_last; /* NO_VALUE if there are none */
+    Value next_total;        /* a variable: where the next register tile's carried totals lie */
+} Rounds;
+
 typedef struct {
     Evaluator e;
     LoopFunction *f;
     const Kernel *kernel;
     const Target *target;
+    Rounds rounds;
 } Nest;
 
-typedef struct {
-    Position at[MAX_AXES];
-    int size[MAX_AXES];
-} Box;
-
-typedef unsigned AxisSet;
-
-static inline AxisSet axis_set(int axis) { return axis == NO_AXIS ? 0 : 1U << axis; }
-static inline AxisSet axes_below(int axis) { return (1U << axis) - 1; }
 static inline int box_size(const Box *box, int axis) { return axis == NO_AXIS ? 1 : box->size[axis]; }
+/* An index. */
+Value box_length(const Nest *n, const Box *box, int axis);
+/* Whether its length on the axis is sure to be a multiple of `step`. */
+bool box_divides(const Box *box, int axis, int step);
 
-/* Narrows the box to one position of each of these axes, in loops that `close_loops` ends. Returns how many. */
+/* Narrows the box to `step` positions of an axis, or the tail that is left, in a loop that `close_loops` ends. Returns
+   how many loops that took. */
+int open_loop(Nest *n, Box *box, int axis, int step);
+/* The same for one position of each of these axes. */
 int open_loops(Nest *n, Box *box, AxisSet axes);
-/* The same for `count` chunks of one axis. */
-int open_loop(Nest *n, Box *box, int axis, int size, int count);
 void close_loops(Nest *n, int count);
 
-/* Cuts an axis into chunks of two sizes at most. For each size, `next_chunk` opens a loop and gives the box inside it:
-   for (Chunks c = chunks_of(n, box, axis, size); next_chunk(&c);) use(&c.box); */
+/* Cuts an axis into pieces. Where their sizes must be known, there are two sizes at most. For each, `next_piece` opens
+   a loop and gives the box inside it: for (Pieces p = pieces_of(n, box, axis, size); next_piece(&p);) use(&p.box); */
 typedef struct {
     Nest *nest;
     Box whole, box;
     int axis, run, open;
     int sizes[2], counts[2];
-} Chunks;
+} Pieces;
 
-/* Full chunks, and the rest. NO_AXIS gives the whole box once. */
-Chunks chunks_of(Nest *n, const Box *box, int axis, int size);
-/* As few chunks as `most` allows, as even as can be. */
-Chunks even_chunks_of(Nest *n, const Box *box, int axis, int most);
-bool next_chunk(Chunks *chunks);
+/* Full pieces, and the tail. NO_AXIS gives the whole box once. */
+Pieces pieces_of(Nest *n, const Box *box, int axis, int size);
+/* As few pieces of the vector or row axis as `most` allows, as even as can be. */
+Pieces even_pieces_of(Nest *n, const Box *box, int axis, int most);
+bool next_piece(Pieces *pieces);
 
 /* One position of the box, a run-time `distance` along `axis`. */
 Box box_at(const Nest *n, const Box *box, int axis, Value distance);
 /* The box's vector number `column` along `axis`. */
 Point box_vector(const Nest *n, const Box *box, int axis, int lanes, int column);
 
+/* The running totals of a reduction, and how to add the summands of a box to them. */
+typedef struct Totals Totals;
+struct Totals {
+    int count, lanes;
+    int width; /* the positions of a reduced vector axis that make one summand of each total */
+    void (*add)(Nest *n, const Totals *totals, Box box, const Value *variables);
+    const void *context;
+};
+
+/* Reduces a box. A long sum becomes a sum of sums, so that its error grows only with the logarithm of its length. */
+void reduce_box(Nest *n, const Totals *totals, const Box *box, Value *results);
+
+/* Vector number `number` of an array of vectors, which is an index. */
+LoopAddress vector_in(const Nest *n, Value array, Value number, int lanes);
+
 /* The forms that a kernel's loops can take. */
-void lower_outer(Nest *n, const Box *tile);
-void lower_dot(Nest *n, const Box *tile);
-void lower_transposition(Nest *n, const Box *tile);
+void lower_outer(Nest *n, const Box *block);
+void lower_dot(Nest *n, const Box *block);
+void lower_transposition(Nest *n, const Box *block);
 
 #endif

@@ -1,11 +1,12 @@
 /* Kernels whose vectors run along their results: maps, scatters, and reductions into a tile of registers. */
-#include "codegen/lower/cpu/traffic.h"
+#include "codegen/lower/cpu/prefetch.h"
 
 #include "ir/support/integers.h"
 
 enum {
     MAX_POINTS = MAX_TILE_ROWS * MAX_TILE_VECTORS,
 
+    CACHED_COLUMNS = 64, /* of a contraction's shared factor, that stay in the cache while the rows pass */
     SHORT_LOOP = 8,
     SMALL_TILE = 12,     /* vectors; so few multiply-adds would not cover a loop's own instructions */
     UNROLLED_WORK = 160, /* of a loop's body: more would cost compile time and gain nothing */
@@ -15,31 +16,46 @@ enum {
 typedef struct {
     Box box;
     int rows, columns, lanes;
-} Tile;
+} RegisterTile;
 
-static Point tile_point(const Nest *n, const Tile *tile, const Box *box, int number) {
+static int vectors_across(const Nest *n) {
+    int most = panel_width(n->target) / n->target->lanes;
+    if (kernel_is_contraction(n->kernel)) return n->kernel->row_axis == NO_AXIS ? MAX_TILE_VECTORS : most;
+    int work = arithmetic_work(n->kernel, false), vectors = 4;
+    while (vectors > 1 && vectors * work > UNROLLED_WORK) vectors /= 2;
+    return vectors;
+}
+
+static Point tile_point(const Nest *n, const RegisterTile *tile, const Box *box, int number) {
     Point point = box_vector(n, box, n->kernel->vector_axis, tile->lanes, number % tile->columns);
     if (n->kernel->row_axis != NO_AXIS) point.at[n->kernel->row_axis].offset += number / tile->columns;
     return point;
 }
 
-static void store_points(Nest *n, const Tile *tile, const Box *box, const Value *totals, int count) {
+static void store_points(Nest *n, const RegisterTile *tile, const Box *box, const Value *totals, int count) {
     Point *points = NEW(n->e.arena, Point, count);
     for (int p = 0; p < count; p++) points[p] = tile_point(n, tile, box, p);
     evaluate_stores(&n->e, points, totals, count);
 }
 
-/* The last reduced axes, if they are so short that loops over them would cost more than their bodies. */
-static AxisSet unrolled_axes(const Nest *n, const Tile *tile) {
-    int64_t work = (int64_t)tile->rows * tile->columns * arithmetic_work(n->kernel, false);
+/* The last reduced axes, if they are so short that loops over them would cost more than their bodies. That affects the
+   order of the sum, so it is judged by the kernel's largest register tile, whichever this is. */
+static AxisSet unrolled_axes(const Nest *n, const Box *box) {
+    const Kernel *kernel = n->kernel;
+    int64_t columns =
+        min_of(ceil_div(extent_of(&kernel->loops, kernel->vector_axis), n->target->lanes), vectors_across(n));
+    int64_t rows = min_of(extent_of(&kernel->loops, kernel->row_axis), tile_rows(n->target, (int)columns));
+    int64_t work = rows * columns * arithmetic_work(kernel, false);
     AxisSet axes = 0;
-    for (int a = n->kernel->loops.rank - 1; a >= n->kernel->rank && (work *= tile->box.size[a]) <= UNROLLED_WORK; a--)
+    for (int a = kernel->loops.rank - 1; a >= kernel->rank && box->size[a] == kernel->loops.dims[a]; a--) {
+        if ((work *= box->size[a]) > UNROLLED_WORK) break;
         axes |= axis_set(a);
+    }
     return axes;
 }
 
 /* For every position of the reduced axes from `axis` on that the box still spans. */
-static void add_summands(Nest *n, const Tile *tile, Box box, int axis, Value *totals) {
+static void add_summands(Nest *n, const RegisterTile *tile, Box box, int axis, Value *totals) {
     if (axis == n->kernel->loops.rank) {
         for (int p = 0; p < tile->rows * tile->columns; p++) {
             Point point = tile_point(n, tile, &box, p);
@@ -52,14 +68,16 @@ static void add_summands(Nest *n, const Tile *tile, Box box, int axis, Value *to
 
 /* Loops over a reduced axis in as many parts as the tile has rows, and prefetches a row before each. The epilogue's
    lines then come from memory at an even pace while the core multiplies. */
-static int open_prefetching_loops(Nest *n, const Tile *tile, Box *box, int axis, int step) {
+static int open_prefetching_loops(Nest *n, const RegisterTile *tile, Box *box, int axis, int step) {
     LoopFunction *f = n->f;
     Value row = loop_for(f, loop_index(f, 0), loop_index(f, tile->rows), 1);
     Box row_box = box_at(n, &tile->box, n->kernel->row_axis, row);
+    if (n->rounds.is_last) loop_if(f, n->rounds.is_last);
     prefetch_epilogue(n, &row_box, tile->lanes);
+    close_loops(n, n->rounds.is_last != NO_VALUE);
     Value part = loop_index(f, round_up(ceil_div(box->size[axis], tile->rows), step));
     Value start = loop_binary(f, LOOP_MUL, row, part);
-    Value end = loop_binary(f, LOOP_MIN, loop_binary(f, LOOP_ADD, start, part), loop_index(f, box->size[axis]));
+    Value end = loop_binary(f, LOOP_MIN, loop_binary(f, LOOP_ADD, start, part), box_length(n, box, axis));
     *box = box_at(n, box, axis, loop_for(f, start, end, step));
     box->size[axis] = step;
     return 2;
@@ -75,41 +93,38 @@ static int innermost_axis(const Box *box, AxisSet axes) {
     return box_size(box, last_axis(axes)) < SHORT_LOOP ? longest : last_axis(axes);
 }
 
-static int open_reduced_loops(Nest *n, const Tile *tile, Box *box, AxisSet axes) {
+static int open_reduced_loops(Nest *n, const RegisterTile *tile, Box *box, AxisSet axes) {
     int inner = innermost_axis(box, axes), extent = box->size[inner], opened = 0;
     AxisSet outer = axes & ~axis_set(inner);
-    bool doubles = kernel_is_contraction(n->kernel) && tile->rows * tile->columns <= SMALL_TILE && extent % 2 == 0;
+    bool doubles =
+        kernel_is_contraction(n->kernel) && tile->rows * tile->columns <= SMALL_TILE && box_divides(box, inner, 2);
     int step = doubles ? 2 : 1;
     if (epilogue_needs_prefetch(n))
         opened = open_prefetching_loops(n, tile, box, outer ? __builtin_ctz(outer) : inner, outer ? 1 : step);
     opened += open_loops(n, box, outer);
-    opened += open_loop(n, box, inner, step, box->size[inner] / step);
+    opened += open_loop(n, box, inner, step);
     prefetch_operands(n, box, tile->lanes, inner, extent, last_axis(outer));
     return opened;
 }
 
-static void accumulate(Nest *n, const Tile *tile, Value *totals) {
-    int count = tile->rows * tile->columns;
-    Value variables[MAX_POINTS] = {0};
-    for (int p = 0; p < count; p++) variables[p] = loop_variable(n->f, total_start(&n->e, tile->lanes));
-    Box box = tile->box;
-    AxisSet looped = axes_below(n->kernel->loops.rank) & ~axes_below(n->kernel->rank) & ~unrolled_axes(n, tile);
+static void accumulate(Nest *n, const Totals *totals, Box box, const Value *variables) {
+    const RegisterTile *tile = totals->context;
+    Value sums[MAX_POINTS];
+    AxisSet looped = reduced_axes(n->kernel) & ~unrolled_axes(n, &box);
     int opened = looped ? open_reduced_loops(n, tile, &box, looped) : 0;
-    for (int p = 0; p < count; p++) totals[p] = loop_get(n->f, variables[p]);
-    add_summands(n, tile, box, n->kernel->rank, totals);
-    for (int p = 0; p < count; p++) loop_set(n->f, variables[p], totals[p]);
+    for (int p = 0; p < totals->count; p++) sums[p] = loop_get(n->f, variables[p]);
+    add_summands(n, tile, box, n->kernel->rank, sums);
+    for (int p = 0; p < totals->count; p++) loop_set(n->f, variables[p], sums[p]);
     close_loops(n, opened);
-    for (int p = 0; p < count; p++) totals[p] = loop_get(n->f, variables[p]);
 }
 
-static LoopAddress spill_address(const Nest *n, const Tile *tile, Value spill, Value row, int column) {
-    Value start = loop_binary(n->f, LOOP_MUL, row, loop_index(n->f, (int64_t)tile->columns * tile->lanes));
-    Value index = loop_binary(n->f, LOOP_ADD, start, loop_index(n->f, (int64_t)column * tile->lanes));
-    return (LoopAddress){.array = spill, .index = index, .lanes = tile->lanes, .stride = 1};
+static LoopAddress spill_address(const Nest *n, const RegisterTile *tile, Value spill, Value row, int column) {
+    Value start = loop_binary(n->f, LOOP_MUL, row, loop_index(n->f, tile->columns));
+    return vector_in(n, spill, loop_binary(n->f, LOOP_ADD, start, loop_index(n->f, column)), tile->lanes);
 }
 
 /* A long epilogue needs the registers for itself, so the totals wait on the stack and it takes a row at a time. */
-static void finish_by_rows(Nest *n, const Tile *tile, Value *totals) {
+static void finish_by_rows(Nest *n, const RegisterTile *tile, Value *totals) {
     LoopFunction *f = n->f;
     int count = tile->rows * tile->columns, axis = n->kernel->row_axis;
     Value spill = loop_array(f, SPACE_PRIVATE, loop_type(f, totals[0]).scalar, count * tile->lanes);
@@ -122,7 +137,7 @@ static void finish_by_rows(Nest *n, const Tile *tile, Value *totals) {
     close_loops(n, 1);
 }
 
-static void finish(Nest *n, const Tile *tile, Value *totals) {
+static void finish(Nest *n, const RegisterTile *tile, Value *totals) {
     if (tile->rows > 1 && tile->rows * tile->columns * arithmetic_work(n->kernel, true) > UNROLLED_WORK) {
         finish_by_rows(n, tile, totals);
         return;
@@ -130,27 +145,46 @@ static void finish(Nest *n, const Tile *tile, Value *totals) {
     store_points(n, tile, &tile->box, totals, tile->rows * tile->columns);
 }
 
+/* Between the rounds of a reduction loop the totals wait in scratch, in the order in which each round meets them. */
+static void carry_or_finish(Nest *n, const RegisterTile *tile, Value *totals) {
+    LoopFunction *f = n->f;
+    int count = tile->rows * tile->columns;
+    Value first = loop_get(f, n->rounds.next_total);
+    loop_set(f, n->rounds.next_total, loop_binary(f, LOOP_ADD, first, loop_index(f, (int64_t)count * tile->lanes)));
+    LoopAddress places[MAX_POINTS];
+    Value variables[MAX_POINTS];
+    for (int p = 0; p < count; p++) {
+        Value index = loop_binary(f, LOOP_ADD, first, loop_index(f, (int64_t)p * tile->lanes));
+        places[p] = (LoopAddress){n->e.arrays[n->kernel->carried], index, tile->lanes, .stride = 1};
+        variables[p] = loop_variable(f, totals[p]);
+    }
+    loop_if(f, n->rounds.is_first);
+    loop_else(f);
+    for (int p = 0; p < count; p++) loop_set(f, variables[p], total_combine(&n->e, totals[p], loop_load(f, places[p])));
+    loop_end(f);
+    for (int p = 0; p < count; p++) totals[p] = loop_get(f, variables[p]);
+    Value sums[MAX_POINTS];
+    for (int p = 0; p < count; p++) sums[p] = totals[p];
+    loop_if(f, n->rounds.is_last);
+    finish(n, tile, totals);
+    loop_else(f);
+    for (int p = 0; p < count; p++) loop_store(f, places[p], sums[p]);
+    close_loops(n, 1);
+}
+
 static void lower_register_tile(Nest *n, const Box *box, int lanes) {
     const Kernel *kernel = n->kernel;
-    Tile tile = {*box, box_size(box, kernel->row_axis), (int)ceil_div(box_size(box, kernel->vector_axis), lanes),
-                 lanes};
+    RegisterTile tile = {*box, box_size(box, kernel->row_axis),
+                         (int)ceil_div(box_size(box, kernel->vector_axis), lanes), lanes};
     if (kernel->kind == KERNEL_REDUCE) {
         Value totals[MAX_POINTS] = {0};
-        accumulate(n, &tile, totals);
-        finish(n, &tile, totals);
+        reduce_box(n, &(Totals){tile.rows * tile.columns, lanes, .add = accumulate, .context = &tile}, box, totals);
+        (n->rounds.is_last ? carry_or_finish : finish)(n, &tile, totals);
         return;
     }
     int opened = open_loops(n, &tile.box, ~axes_below(kernel->rank));
     store_points(n, &tile, &tile.box, NULL, tile.columns);
     close_loops(n, opened);
-}
-
-static int vectors_across(const Nest *n) {
-    int most = panel_width(n->target) / n->target->lanes;
-    if (kernel_is_contraction(n->kernel)) return n->kernel->row_axis == NO_AXIS ? MAX_TILE_VECTORS : most;
-    int work = arithmetic_work(n->kernel, false), vectors = 4;
-    while (vectors > 1 && vectors * work > UNROLLED_WORK) vectors /= 2;
-    return vectors;
 }
 
 static int block_along_vectors(const Nest *n) {
@@ -173,24 +207,24 @@ static void lower_panel(Nest *n, Box box, AxisSet axes, int lanes, int across) {
     const Kernel *kernel = n->kernel;
     int opened = open_loops(n, &box, axes);
     int vectors = (int)min_of(ceil_div(box_size(&box, kernel->vector_axis), lanes), across);
-    for (Chunks rows = even_chunks_of(n, &box, kernel->row_axis, tile_rows(n->target, vectors)); next_chunk(&rows);)
-        for (Chunks columns = chunks_of(n, &rows.box, kernel->vector_axis, across * lanes); next_chunk(&columns);)
+    for (Pieces rows = even_pieces_of(n, &box, kernel->row_axis, tile_rows(n->target, vectors)); next_piece(&rows);)
+        for (Pieces columns = pieces_of(n, &rows.box, kernel->vector_axis, across * lanes); next_piece(&columns);)
             lower_register_tile(n, &columns.box, lanes);
     close_loops(n, opened);
 }
 
-void lower_outer(Nest *n, const Box *tile) {
+void lower_outer(Nest *n, const Box *whole) {
     const Kernel *kernel = n->kernel;
-    int width = box_size(tile, kernel->vector_axis), lanes = lanes_for(n->target, width), across = vectors_across(n);
+    int width = box_size(whole, kernel->vector_axis), lanes = lanes_for(n->target, width), across = vectors_across(n);
     int block = block_along_vectors(n), panel = kernel_is_contraction(kernel)
                                                     ? (int)max_of(across * lanes, CACHED_COLUMNS)
                                                 : block ? block
                                                         : width;
     AxisSet others = axes_below(kernel->rank) & ~axis_set(kernel->vector_axis) & ~axis_set(kernel->row_axis);
     AxisSet around = others & axes_around_panels(n);
-    Box box = *tile;
+    Box box = *whole;
     int opened = open_loops(n, &box, around);
-    for (Chunks panels = chunks_of(n, &box, kernel->vector_axis, panel); next_chunk(&panels);)
+    for (Pieces panels = pieces_of(n, &box, kernel->vector_axis, panel); next_piece(&panels);)
         lower_panel(n, panels.box, others & ~around, lanes, across);
     close_loops(n, opened);
 }

@@ -27,7 +27,7 @@ static void copy_square(Nest *n, const Box *box, int lanes) {
     for (int v = 0; v < lanes; v++) {
         Point point = point_moved(&n->e, &read, write_axis, v < write.active ? v : 0);
         vectors[v] = evaluate_term(&n->e, &point, SOURCE);
-        if (n->kernel->tiles == 1) continue;
+        if (!parallel_cuts(n->kernel)) continue;
         point.at[write_axis].offset += (int64_t)SQUARES_AHEAD * lanes;
         LoopAddress ahead = evaluate_address(&n->e, &point, SOURCE);
         loop_prefetch(n->f, ahead.array, ahead.index, false);
@@ -39,13 +39,13 @@ static void copy_square(Nest *n, const Box *box, int lanes) {
     }
 }
 
-void lower_transposition(Nest *n, const Box *tile) {
+void lower_transposition(Nest *n, const Box *block) {
     int read_axis = n->kernel->row_axis, write_axis = n->kernel->vector_axis, lanes = n->target->lanes;
-    Box box = *tile;
+    Box box = *block;
     int opened = open_loops(n, &box, ~axis_set(read_axis) & ~axis_set(write_axis));
-    for (Chunks panel = chunks_of(n, &box, read_axis, panel_width(n->target)); next_chunk(&panel);)
-        for (Chunks columns = chunks_of(n, &panel.box, write_axis, lanes); next_chunk(&columns);)
-            for (Chunks rows = chunks_of(n, &columns.box, read_axis, lanes); next_chunk(&rows);)
+    for (Pieces panel = pieces_of(n, &box, read_axis, panel_width(n->target)); next_piece(&panel);)
+        for (Pieces columns = pieces_of(n, &panel.box, write_axis, lanes); next_piece(&columns);)
+            for (Pieces rows = pieces_of(n, &columns.box, read_axis, lanes); next_piece(&rows);)
                 copy_square(n, &rows.box, lanes);
     close_loops(n, opened);
 }

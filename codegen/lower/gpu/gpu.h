@@ -20,14 +20,9 @@ typedef struct {
     int64_t step; /* of the first axis, in the access that ordered them */
 } Span;
 
-typedef unsigned AxisSet;
-
-static inline AxisSet kept_axes(const Kernel *kernel) { return (1U << kernel->rank) - 1; }
-static inline AxisSet reduced_axes(const Kernel *kernel) { return (1U << kernel->loops.rank) - 1 - kept_axes(kernel); }
-
 /* Neighbouring positions of the span are as near as they can be in `access`, which is what coalesces. */
 Span span_of(const Tile *tile, AxisSet axes, const Access *access);
-/* A point with no axis placed yet. */
+/* The tile's first point. */
 Point origin_point(const Evaluator *e);
 /* Moves the point to position `number` of the span, which is below `bound`. Returns whether that position exists. */
 Value span_place(const Evaluator *e, const Tile *tile, const Span *span, Value number, int64_t bound, Point *point);

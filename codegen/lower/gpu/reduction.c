@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { LINE_ELEMENTS = 8 }; /* memory moves at least this many at once */
+enum { SECTOR_ELEMENTS = 8 }; /* memory moves at least this many at once */
 
 typedef struct {
     Span results, summands;
@@ -18,7 +18,7 @@ static const Access *largest_operand(const Tile *tile) {
     const Access *largest = kernel_last_store(tile->kernel);
     int64_t most = 0;
     EACH (access, tile->kernel->accesses) {
-        int64_t elements = access_follows_reduction(*access) ? 0 : access_elements(*access, &tile->box);
+        int64_t elements = (*access)->after_reduction ? 0 : access_elements(*access, &tile->box);
         if (elements <= most) continue;
         most = elements;
         largest = *access;
@@ -32,7 +32,7 @@ static Work teams_work(const Teams *t, Work summand, Work epilogue) {
     double passes = (double)ceil_div(t->results.length, t->teams);
     double steps = (double)ceil_div(t->summands.length, t->members);
     int64_t run = t->side_by_side ? min_of(t->members, t->summands.length) : min_of(t->teams, t->results.length);
-    double waste = (double)LINE_ELEMENTS / (double)min_of(run, LINE_ELEMENTS);
+    double waste = (double)SECTOR_ELEMENTS / (double)min_of(run, LINE_ELEMENTS);
     return (Work){passes * (steps * summand.busy * waste + epilogue.busy),
                   passes * (steps * summand.waiting + tree_levels(t) * BARRIER_LATENCY + epilogue.waiting)};
 }

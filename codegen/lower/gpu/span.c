@@ -24,7 +24,9 @@ Span span_of(const Tile *tile, AxisSet axes, const Access *access) {
 }
 
 Point origin_point(const Evaluator *e) {
-    return point_moved(e, &(Point){.vector_axis = NO_AXIS, .lanes = 1, .active = 1}, NO_AXIS, 0);
+    Point origin = {.vector_axis = NO_AXIS, .lanes = 1, .active = 1};
+    for (int a = 0; a < e->kernel->loops.rank; a++) origin.at[a] = tile_start(e, a);
+    return point_moved(e, &origin, NO_AXIS, 0);
 }
 
 Value span_place(const Evaluator *e, const Tile *tile, const Span *span, Value number, int64_t bound, Point *point) {
@@ -35,7 +37,7 @@ Value span_place(const Evaluator *e, const Tile *tile, const Span *span, Value n
         int axis = span->axes[i], size = tile->box.dims[axis], extent = tile->kernel->loops.dims[axis];
         Value position = i + 1 < span->count ? index_by(f, number, LOOP_REM, size) : number;
         number = index_by(f, number, LOOP_DIV, size);
-        if (size < extent) position = index_sum(f, index_by(f, loop_tile(f), LOOP_MUL, size), position);
+        if (size < extent) position = index_sum(f, tile_start(e, axis).base, position);
         if (extent % size) exists = loop_binary(f, LOOP_AND, exists, index_by(f, position, LOOP_LT, extent));
         point->at[axis] = (Position){position, 1, 0};
     }

@@ -3,8 +3,7 @@
 #define NNC_CODEGEN_CPU_ARRANGE_H
 
 #include "codegen/schedule/cpu/cpu.h"
-
-enum { LONG_SUM = 256 };
+#include "codegen/schedule/tile/transform.h"
 
 typedef struct {
     Schedule *schedule;
@@ -22,5 +21,8 @@ void lay_out_results(const Kernel *kernel, const Target *target);
 
 /* Chooses the kernel's vector and row axes, and packs the operands that lie the wrong way for them. */
 void form_kernel(Arranger *r, Kernel *kernel);
+
+/* Whether a reduction should be split, and into what. */
+bool choose_chunk(const Kernel *kernel, const Target *target, Shape *chunk);
 
 #endif

@@ -1,18 +1,18 @@
-/* The CPU's scheduler: vectors, register tiles, and what they cost. */
+/* The CPU's scheduler: vectors, register tiles, cache blocks, and what they cost. */
 #ifndef NNC_CODEGEN_CPU_H
 #define NNC_CODEGEN_CPU_H
 
-#include "codegen/schedule/scheduler.h"
+#include "codegen/schedule/tile/tile.h"
 
 enum {
-    MAX_TILE_ROWS = 14,
+    MAX_TILE_ROWS = 16,
     MAX_TILE_VECTORS = 8,
-    CACHED_COLUMNS = 64, /* of a contraction's vector operand, that stay in the cache while the rows pass */
 };
 
 void cpu_arrange(Schedule *schedule, const Target *target);
-void cpu_lower(LoopFunction *f, const Kernel *kernel, const Target *target);
 CostModel cpu_costs(const Target *target);
+void cpu_cut_into_blocks(Schedule *schedule, Kernel *kernel, const Target *target);
+void cpu_choose_streams(Schedule *schedule, const Target *target);
 
 /* The columns of a full register tile, and so the block of a weight's layout. */
 int panel_width(const Target *target);
@@ -31,10 +31,18 @@ int coordinate_along(const Access *access, int axis);
 bool suits_blocks(const Access *access, int axis, const Target *target);
 /* Whether a map only moves data that is contiguous along its row axis to where it is contiguous along its vectors. */
 bool is_transposition(const Kernel *kernel);
+/* Whether it is a contraction with vectors along its results, and a factor that the rows of a register tile share. */
+bool is_outer_product(const Kernel *kernel);
+/* The kept axes of such a kernel that the shared factor does not depend on. */
+AxisSet rows_of_product(const Kernel *kernel);
+
+/* The largest box within `box` that has about `most` positions on these axes, and is whole on the others. `order` lists
+   `count` axes from the outermost; the inner ones stay whole for as long as they fit. */
+Shape inner_box(const Shape *box, const int *order, int count, int64_t most);
 
 /* Roughly the instructions that the terms before, or after, the reduction take for one vector. */
 int arithmetic_work(const Kernel *kernel, bool after_reduction);
-/* Cycles of one core for a box of the kernel's loops, if all is in its cache. The accesses in the bit set `packed` are
+/* Cycles of one core for a box of the kernel's loops, if all is in its cache. The factors in the bit set `packed` are
    taken to be contiguous. */
 double compute_cycles(const Kernel *kernel, const Shape *box, unsigned packed, const Target *target);
 

@@ -3,8 +3,7 @@
 
 #include <math.h>
 
-enum { MANY_COLUMNS = 960, PAGE_ELEMENTS = 1024 };
-static const double PACK_CYCLES = 0.5;   /* for each element */
+enum { MANY_COLUMNS = 960, LONG_SUM = 256, PAGE_ELEMENTS = 1024 };
 static const double UNUSUAL_AXIS = 1.25; /* its result would lie across what later kernels probably want */
 
 static const Kernel *find_pack(const Arranger *r, const Access *load, int axis) {
@@ -62,7 +61,9 @@ static Form try_form(const Arranger *r, Kernel *kernel) {
         if (access_walk(load, axis, r->target) != WALK_SCATTERED || load->mask != NO_TERM ||
             coordinate_along(load, axis) == NO_AXIS)
             continue;
-        double copy = find_pack(r, load, axis) ? 0 : PACK_CYCLES * (double)access_elements(load, &kernel->loops);
+        double copy = find_pack(r, load, axis)
+                          ? 0
+                          : r->target->costs.packed_element * (double)access_elements(load, &kernel->loops);
         double cycles = packing + copy + compute_cycles(kernel, &kernel->loops, form.packed | 1U << k, r->target);
         if (cycles >= form.cycles) continue;
         packing += copy;

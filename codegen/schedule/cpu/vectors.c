@@ -47,3 +47,27 @@ Walk access_walk(const Access *access, int axis, const Target *target) {
 }
 
 bool is_transposition(const Kernel *kernel) { return kernel->kind == KERNEL_MAP && kernel->row_axis != NO_AXIS; }
+
+bool is_outer_product(const Kernel *kernel) {
+    return kernel_is_contraction(kernel) && kernel->vector_axis < kernel->rank && kernel->row_axis != NO_AXIS;
+}
+
+AxisSet rows_of_product(const Kernel *kernel) {
+    const Access *first = kernel_factor(kernel, 0);
+    bool is_first = access_uses_axis(first, kernel->vector_axis) && !access_uses_axis(first, kernel->row_axis);
+    AxisSet rows = 0;
+    for (int a = 0; a < kernel->rank; a++)
+        if (!access_uses_axis(kernel_factor(kernel, !is_first), a)) rows |= axis_set(a);
+    return rows;
+}
+
+Shape inner_box(const Shape *box, const int *order, int count, int64_t most) {
+    Shape inner = *box;
+    int64_t inside = 1;
+    for (int i = count - 1; i >= 0; i--) {
+        int64_t extent = box->dims[order[i]], pieces = (extent * inside + most / 2) / most;
+        inner.dims[order[i]] = (int)ceil_div(extent, min_of(max_of(pieces, 1), extent));
+        inside = pieces > 1 ? most : inside * extent;
+    }
+    return inner;
+}

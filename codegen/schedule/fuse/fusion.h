@@ -2,7 +2,7 @@
 #ifndef NNC_IR_FUSION_H
 #define NNC_IR_FUSION_H
 
-#include "codegen/schedule/tree/schedule.h"
+#include "codegen/schedule/fuse/fuse.h"
 
 /* Where a node's elements are kept. The operands of a merge or a concatenation live inside their result's home, which
    is why those cost no copy. */
@@ -37,16 +37,9 @@ void make_kernels(Schedule *schedule, const Placements *placements);
 /* Joins kernels that run over the same loops, and drops the stores that no other kernel then reads. */
 void join_kernels(Schedule *schedule);
 
-/* Lets each exchanged gradient lie like its parameter, so that the update reads both in order. */
-void share_exchanged_layouts(const Schedule *schedule);
-/* Puts the tensors of each exchange side by side, after the temporaries. */
-void place_exchanged(Schedule *schedule);
-
 /* These reuse an equal term of the kernel if there is one. */
 int intern_term(Arena *arena, Kernel *kernel, Term term);
 int intern_load(Arena *arena, Kernel *kernel, const Access *load);
 int intern_masked(Arena *arena, Kernel *kernel, int value, int mask);
-
-bool same_elements(const Access *a, const Access *b);
 
 #endif

@@ -49,12 +49,13 @@ static void append(Joiner *j, Kernel *host, Kernel *guest) {
         for (int k = 0; k < 3; k++)
             if (term.args[k] != NO_TERM) term.args[k] = renumbered[term.args[k]];
         renumbered[t] = term.kind == TERM_LOAD
-                            ? append_load(j->arena, host, guest->accesses.items[(int)term.number], renumbered)
+                            ? append_load(j->arena, host, guest->accesses.items[term.access], renumbered)
                             : intern_term(j->arena, host, term);
     }
     EACH (access, guest->accesses) {
         if (!access_stores(*access)) continue;
         (*access)->kernel = host;
+        (*access)->after_reduction = host->summand != NO_TERM;
         (*access)->value = renumbered[(*access)->value];
         PUSH(j->arena, host->accesses, *access);
     }
@@ -147,7 +148,7 @@ static void drop_accesses(Arena *arena, Kernel *kernel, const bool *is_read) {
     }
     kernel->accesses.count = kept;
     EACH (term, kernel->terms)
-        if (term->kind == TERM_LOAD) term->number = renumbered[(int)term->number];
+        if (term->kind == TERM_LOAD) term->access = renumbered[term->access];
 }
 
 void join_kernels(Schedule *schedule) {

@@ -1,5 +1,5 @@
 /* Surrounds a contraction's operand with the zeros that it would read outside, so that its loops need no masks. */
-#include "codegen/schedule/tree/schedule.h"
+#include "codegen/schedule/fuse/fuse.h"
 
 #include "ir/graph/rewrite.h"
 

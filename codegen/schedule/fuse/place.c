@@ -7,7 +7,7 @@ enum {
     MAX_INLINED_NODES = 64,
     MAX_REPEATED_WORK = 2, /* cheaper to do again than to store */
     MAX_POSITION_WORK = 6, /* the same, for what needs no memory at all, such as a causal mask */
-    HEAVY_WORK = 8,
+    GATHER_WORK = 8,
 };
 
 /* The expression that a reader would evaluate for a node. */
@@ -144,10 +144,7 @@ static void visit_readers_first(Placer *p, const Node *node) {
     }
 }
 
-static int work_of(Op op) {
-    if (!op_is_elementwise(op)) return op == OP_GATHER ? HEAVY_WORK : 0;
-    return (op >= OP_SQRT && op <= OP_ERF) || op == OP_DIV || op == OP_POW || op == OP_HASH ? HEAVY_WORK : 1;
-}
+static int work_of(Op op) { return op_is_elementwise(op) ? op_work(op) : op == OP_GATHER ? GATHER_WORK : 0; }
 
 static Range range_union(Range a, Range b) { return (Range){min_of(a.low, b.low), max_of(a.high, b.high)}; }
 

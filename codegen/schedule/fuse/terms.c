@@ -3,10 +3,6 @@
 
 #include <string.h>
 
-bool same_elements(const Access *a, const Access *b) {
-    return a->tensor == b->tensor && memcmp(a->at, b->at, (size_t)a->tensor->shape.rank * sizeof *a->at) == 0;
-}
-
 int intern_term(Arena *arena, Kernel *kernel, Term term) {
     term = term_placed(kernel, term);
     for (int t = 0; t < kernel->terms.count; t++) {
@@ -21,7 +17,7 @@ int intern_load(Arena *arena, Kernel *kernel, const Access *load) {
     for (int t = 0; t < kernel->terms.count; t++) {
         const Term *term = &kernel->terms.items[t];
         if (term->kind != TERM_LOAD || term->after_reduction != (kernel->summand != NO_TERM)) continue;
-        const Access *known = kernel->accesses.items[(int)term->number];
+        const Access *known = kernel->accesses.items[term->access];
         if (same_elements(known, load) && known->index == load->index && known->mask == load->mask &&
             known->after.items == load->after.items)
             return t;
@@ -35,7 +31,7 @@ int intern_load(Arena *arena, Kernel *kernel, const Access *load) {
 
 int intern_masked(Arena *arena, Kernel *kernel, int value, int mask) {
     const Term *term = &kernel->terms.items[value];
-    if (mask == NO_TERM || (term->kind == TERM_LOAD && kernel->accesses.items[(int)term->number]->mask == mask))
+    if (mask == NO_TERM || (term->kind == TERM_LOAD && kernel->accesses.items[term->access]->mask == mask))
         return value;
     Term masked = term_new(TERM_MASKED, term->dtype);
     masked.args[0] = value;

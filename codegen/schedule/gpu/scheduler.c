@@ -2,7 +2,8 @@
    either way round, so nothing needs packing. The costs describe a nominal device, not a measured one. */
 #include "codegen/lower/gpu/gpu.h"
 
-#include "codegen/schedule/tile/stages.h"
+#include "codegen/lower/lower.h"
+#include "codegen/schedule/tile/transform.h"
 #include "ir/support/integers.h"
 
 #include <math.h>
@@ -15,17 +16,11 @@ enum {
     OVERLAPPED_POINTS = 4,    /* how many of an item's points wait for memory together */
 };
 
-static Tile tile_of(const Kernel *kernel, const Target *target, int axis, int size) {
-    Tile tile = {kernel, target, kernel->loops};
-    if (axis != NO_AXIS) tile.box.dims[axis] = size;
-    return tile;
-}
-
 Work terms_work(const Tile *tile, bool after_reduction) {
     int instructions = 0;
     EACH (term, tile->kernel->terms) instructions += term->after_reduction == after_reduction;
     EACH (access, tile->kernel->accesses)
-        instructions += ACCESS_INSTRUCTIONS * (access_follows_reduction(*access) == after_reduction);
+        instructions += ACCESS_INSTRUCTIONS * ((*access)->after_reduction == after_reduction);
     return (Work){instructions * issue_time(tile->target), (double)MEMORY_LATENCY / OVERLAPPED_POINTS};
 }
 
@@ -39,33 +34,34 @@ static Work tile_work(const Tile *tile) {
     return is_blocked(tile) ? contraction_work(tile) : reduction_work(tile);
 }
 
-static double kernel_time(const void *target, const Kernel *kernel, int axis, int size) {
-    Tile tile = tile_of(kernel, target, axis, size);
-    Work work = tile_work(&tile);
-    int64_t groups_per_unit = ceil_div(axis == NO_AXIS ? 1 : ceil_div(kernel->loops.dims[axis], size), COMPUTE_UNITS);
-    return work.busy * (double)groups_per_unit + work.waiting * (double)ceil_div(groups_per_unit, GROUPS_PER_UNIT);
+static double job_time(const Target *target, const Share *shares, int count, int64_t tiles) {
+    int64_t groups_per_unit = ceil_div(tiles, COMPUTE_UNITS);
+    double time = 0;
+    for (const Share *share = shares; share < shares + count; share++) {
+        Work work = tile_work(&(Tile){share->kernel, target, share->box});
+        time += work.busy * (double)groups_per_unit + work.waiting * (double)ceil_div(groups_per_unit, GROUPS_PER_UNIT);
+    }
+    return time;
 }
 
 static CostModel costs(const Target *target) {
-    return (CostModel){.target = target, .kernel = kernel_time, .barrier = LAUNCH_TIME};
+    return (CostModel){
+        .target = target, .job = job_time, .barrier = LAUNCH_TIME, .workers = COMPUTE_UNITS, .one_chunk_a_tile = true};
 }
 
-static double time_when_cut(const CostModel *model, Kernel *kernel, int axis) {
-    return best_cut(model, &kernel, &axis, 1).cost;
-}
-
-/* The reduced axis to cut, if the results alone would leave most of the device idle; otherwise NO_AXIS. */
-static int axis_to_split(const CostModel *model, Kernel *kernel) {
-    double least = INFINITY;
-    int best = NO_AXIS;
-    for (int axis = NO_AXIS; axis < kernel->rank; axis++) least = fmin(least, time_when_cut(model, kernel, axis));
-    for (int axis = kernel->rank; axis < kernel->loops.rank; axis++) {
-        double time = 2 * (time_when_cut(model, kernel, axis) + LAUNCH_TIME);
-        if (time >= least) continue;
-        least = time;
-        best = axis;
+/* Finds chunks of one reduced axis, if the results alone would leave most of the device idle. */
+static bool choose_chunk(const CostModel *model, Kernel *kernel, Shape *best) {
+    double least = best_time_alone(model, kernel);
+    *best = kernel->loops;
+    for (int axis = kernel->rank; axis < kernel->loops.rank && least > 2 * LAUNCH_TIME; axis++) {
+        int extent = kernel->loops.dims[axis];
+        kernel->chunk.dims[axis] = (int)ceil_div(extent, min_of(extent, COMPUTE_UNITS));
+        double time = 2 * (best_time_alone(model, kernel) + LAUNCH_TIME);
+        if (time < least) *best = kernel->chunk;
+        least = fmin(least, time);
+        kernel->chunk = kernel->loops;
     }
-    return best;
+    return !shape_equal(best, &kernel->loops);
 }
 
 static void lay_out(const Schedule *schedule) {
@@ -77,21 +73,22 @@ static void arrange(Schedule *schedule, const Target *target) {
     CostModel model = costs(target);
     lay_out(schedule);
     double alone = 0;
-    EACH (kernel, schedule->kernels) alone += kernel_time(target, *kernel, NO_AXIS, 0);
+    EACH (kernel, schedule->kernels) alone += job_time(target, &(Share){*kernel, (*kernel)->loops, NO_AXIS}, 1, 1);
     /* Sharing a step among work-groups can cost a launch for each kernel. */
     schedule->serial = alone < (double)LAUNCH_TIME * schedule->kernels.count;
     for (int k = 0, fused = schedule->kernels.count; k < fused && !schedule->serial; k++) {
         Kernel *kernel = schedule->kernels.items[k];
-        int axis = kernel->kind == KERNEL_REDUCE ? axis_to_split(&model, kernel) : NO_AXIS;
-        if (axis != NO_AXIS) schedule_split_reduction(schedule, kernel, axis);
+        Shape chunk;
+        if (kernel->kind == KERNEL_REDUCE && choose_chunk(&model, kernel, &chunk))
+            schedule_split_reduction(schedule, kernel, &chunk);
     }
     lay_out(schedule);
 }
 
-static void lower(LoopFunction *f, const Kernel *kernel, const Target *target) {
+void gpu_lower(LoopFunction *f, const Kernel *kernel, const Target *target) {
     Arena arena = {0};
     Evaluator e = evaluator_new(&arena, f, kernel);
-    Tile tile = tile_of(kernel, target, kernel->tile_axis, kernel->tile);
+    Tile tile = {kernel, target, kernel_tile(kernel)};
     if (kernel->kind == KERNEL_FIRST) {
         loop_if(f, index_by(f, loop_item(f), LOOP_EQ, 0));
         lower_first(&e);
@@ -104,4 +101,4 @@ static void lower(LoopFunction *f, const Kernel *kernel, const Target *target) {
     arena_free(&arena);
 }
 
-const Scheduler gpu_scheduler = {.arrange = arrange, .costs = costs, .lower = lower};
+const Scheduler gpu_scheduler = {.arrange = arrange, .costs = costs};

@@ -1,5 +1,5 @@
 /* Where the tensors lie that processes exchange. Every process has the same plan, so they travel as they lie. */
-#include "codegen/schedule/fuse/fusion.h"
+#include "codegen/schedule/memory/memory.h"
 
 #include <string.h>
 
@@ -19,17 +19,12 @@ void share_exchanged_layouts(const Schedule *schedule) {
 }
 
 void place_exchanged(Schedule *schedule) {
-    EACH (stage, schedule->stages) {
-        if (!stage->exchange) continue;
-        EACH (access, stage->exchange->accesses) {
+    EACH (child, schedule->root->children) {
+        if (!(*child)->kernel) continue;
+        EACH (access, (*child)->kernel->accesses) {
             Tensor *tensor = (*access)->tensor;
             tensor->offset = schedule->temporary_bytes;
             schedule->temporary_bytes += tensor_reserved_bytes(tensor->dtype, tensor->layout);
         }
     }
-}
-
-uint64_t exchange_floats(const Kernel *exchange) {
-    const Tensor *first = exchange->accesses.items[0]->tensor, *last = kernel_last_store(exchange)->tensor;
-    return (last->offset - first->offset) / sizeof(float) + (uint64_t)last->layout->elements;
 }

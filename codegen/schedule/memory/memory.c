@@ -1,5 +1,5 @@
 /* Gives temporaries their places. One that never leaves its tile shrinks to a tile's share, and moves to scratch. */
-#include "codegen/schedule/fuse/fusion.h"
+#include "codegen/schedule/memory/memory.h"
 
 #include "ir/support/integers.h"
 
@@ -14,7 +14,6 @@ enum {
 
 typedef struct {
     int stage, position; /* positions count all kernels in the order of their stages and jobs */
-    const Job *job;
 } When;
 
 /* Tensors of one size, walked together, would otherwise compete for the same sets of the cache. */
@@ -23,47 +22,49 @@ uint64_t tensor_reserved_bytes(DType dtype, const Layout *layout) {
     return (uint64_t)(bytes % PAGE_BYTES ? bytes : bytes + 5L * LINE_BYTES);
 }
 
-static bool stays_in_tile(const Tensor *tensor, const When *when) {
+static const Tree *body_around(const Tree *tree) {
+    while (tree->kind != TREE_PARALLEL && tree->kind != TREE_SEQUENCE) tree = tree->parent;
+    return tree;
+}
+
+/* The body of the job whose every tile makes and uses its own part of the tensor, or NULL. */
+static const Tree *tile_that_holds(const Tensor *tensor) {
     const Access *first = tensor->accesses.items[0];
+    const Tree *level = first->kernel->leaf;
     EACH (access, tensor->accesses) {
-        const Kernel *kernel = (*access)->kernel;
-        if (when[kernel->id].job != when[first->kernel->id].job ||
-            !same_slicing(first, first->kernel->tile_axis, *access, kernel->tile_axis))
-            return false;
+        level = tree_meeting(level, (*access)->kernel->leaf);
+        if (!level->parent || level->kind == TREE_FORK || !sliced_alike(first, *access)) return NULL;
     }
-    return true;
+    return body_around(level);
 }
 
-/* Each thread runs the same part of every job, so equal slices stay with one thread even across stages. */
-static bool is_shared(const Tensor *tensor) {
-    EACH (access, tensor->accesses)
-        EACH (earlier, (*access)->after)
-            if (!same_slicing(*access, (*access)->kernel->tile_axis, *earlier, (*earlier)->kernel->tile_axis))
-                return true;
-    return false;
-}
-
-static void move_to_scratch(Arena *arena, Tensor *tensor) {
+static void move_to_scratch(Arena *arena, Tensor *tensor, const Tree *level) {
     const Access *first = tensor->accesses.items[0];
     const Kernel *kernel = first->kernel;
-    Slicing slicing;
-    if (kernel->tile_axis == NO_AXIS || !access_slicing(first, kernel->tile_axis, &slicing)) {
-        if (tensor->layout->elements <= MAX_SCRATCH_ELEMENTS) tensor->storage = STORAGE_SCRATCH;
-        return;
-    }
     const Layout *old = tensor->layout;
+    Slicing slicings[MAX_PARALLEL_LOOPS];
     Shape shape = tensor->shape;
-    int share = shape.dims[slicing.axis] = (int)(slicing.length / kernel->loops.dims[kernel->tile_axis] * kernel->tile);
-    bool cuts_blocks = old->block && slicing.axis == old->inner;
-    Layout layout = layout_new(&shape, old->inner, cuts_blocks && share % old->block ? 0 : old->block, old->row_align);
+    int loops = parallel_cuts(kernel), block = old->block;
+    for (int loop = 0; loop < loops; loop++) {
+        Cut cut = kernel->cuts.items[loop];
+        Slicing *slicing = &slicings[loop];
+        access_slicing(first, cut.axis, slicing);
+        shape.dims[slicing->axis] = (int)(slicing->length / kernel->loops.dims[cut.axis] * cut.size);
+        if (block && slicing->axis == old->inner && shape.dims[slicing->axis] % block) block = 0;
+    }
+    Layout layout = loops ? layout_new(&shape, old->inner, block, old->row_align) : *old;
     if (layout.elements > MAX_SCRATCH_ELEMENTS) return;
 
     tensor->storage = STORAGE_SCRATCH;
+    tensor->level = level;
     tensor->shape = shape;
     tensor->layout = arena_copy(arena, &layout, sizeof layout);
-    tensor->tile_step =
-        cuts_blocks && layout.block ? share / layout.block * layout.block_stride : share * layout.strides[slicing.axis];
-    EACH (access, tensor->accesses) (*access)->at[slicing.axis].offset -= (int)slicing.start;
+    for (int loop = 0; loop < loops; loop++) {
+        int axis = slicings[loop].axis, share = shape.dims[axis];
+        tensor->tile_steps[loop] = layout.block && axis == layout.inner ? share / layout.block * layout.block_stride
+                                                                        : share * layout.strides[axis];
+        EACH (access, tensor->accesses) (*access)->at[axis].offset -= (int)slicings[loop].start;
+    }
 }
 
 typedef struct {
@@ -150,14 +151,17 @@ static uint64_t assign_offsets(Schedule *schedule, Storage storage, const When *
 void schedule_plan_memory(Schedule *schedule, bool use_scratch) {
     When *when = NEW(schedule->arena, When, schedule->kernels.count);
     int position = 0;
-    EACH (stage, schedule->stages)
-        EACH (job, stage->jobs)
-            EACH (kernel, job->kernels)
-                when[(*kernel)->id] = (When){(int)(stage - schedule->stages.items), position++, job};
-    EACH (tensor, schedule->tensors) {
-        bool temporary = (*tensor)->storage == STORAGE_TEMPORARY && (*tensor)->accesses.count;
-        if (use_scratch && temporary && stays_in_tile(*tensor, when)) move_to_scratch(schedule->arena, *tensor);
-        else (*tensor)->shared = is_shared(*tensor);
+    for (int stage = 0; stage < schedule->root->children.count; stage++) {
+        KernelList kernels = tree_kernels(schedule->arena, schedule->root->children.items[stage]);
+        EACH (kernel, kernels) when[(*kernel)->id] = (When){stage, position++};
+    }
+    EACH (member, schedule->tensors) {
+        Tensor *tensor = *member;
+        bool is_carried = tensor->storage == STORAGE_SCRATCH;
+        tensor->level = is_carried ? body_around(tensor->accesses.items[0]->kernel->leaf) : schedule->root;
+        bool may_move = use_scratch && tensor->storage == STORAGE_TEMPORARY && tensor->accesses.count;
+        const Tree *level = may_move ? tile_that_holds(tensor) : NULL;
+        if (level) move_to_scratch(schedule->arena, tensor, level);
     }
     schedule->scratch_bytes = assign_offsets(schedule, STORAGE_SCRATCH, when);
     schedule->temporary_bytes = assign_offsets(schedule, STORAGE_TEMPORARY, when);

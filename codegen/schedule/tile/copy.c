@@ -1,5 +1,5 @@
 /* Copies the box that a load reads into a tensor of its own, which can then have another layout. */
-#include "codegen/schedule/tree/schedule.h"
+#include "codegen/schedule/tile/transform.h"
 
 Kernel *schedule_copy_operand(Schedule *schedule, Access *load) {
     Arena *arena = schedule->arena;

@@ -1,108 +1,290 @@
-/* Gathers placed kernels into jobs, and chooses the size of each job's tiles. */
-#include "codegen/schedule/tile/stages.h"
+/* Chooses the axes along which each kernel is cut, and from those its stage and its job.
 
+   A kernel that reads only what the same tile of its producers wrote follows them in their job; any other waits for
+   the next stage. A source, which is a map that depends on nothing, delays nobody. It is placed last: in the job of its
+   first readers if it fits there, and otherwise in the stage before theirs. */
+#include "codegen/schedule/tile/jobs.h"
+
+#include "codegen/schedule/tree/pattern.h"
 #include "ir/support/integers.h"
 
+#include <limits.h>
 #include <math.h>
 
-int job_of(Slot *slots, int kernel) {
-    while (slots[kernel].job != kernel) kernel = slots[kernel].job = slots[slots[kernel].job].job;
-    return kernel;
+enum { FIRST_STAGE = 1 };              /* stage 0 is for sources */
+static const double LATER_AXIS = 1.05; /* the first axis is the likeliest to suit the kernels that follow */
+
+typedef struct {
+    const Access *earlier, *later;
+} Dependence;
+
+typedef struct {
+    Job *job; /* NULL until it is placed */
+    Axes axes;
+    LIST(Dependence) dependents;
+} Place;
+
+typedef struct {
+    Arena *arena;
+    const CostModel *costs;
+    Place *places;
+    Patterns patterns;
+    LIST(Options) options; /* of each pattern */
+    Table time_numbers;
+    LIST(double) times;
+    JobList joined; /* the jobs that the kernel last considered would join */
+} Placer;
+
+typedef struct {
+    Axes axes;
+    int stage;
+    Grid grid;
+    double time, cost;
+} Choice;
+
+static Job *job_of(const Placer *p, const Kernel *kernel) {
+    Place *place = &p->places[kernel->id];
+    while (place->job && place->job->merged_into) {
+        Job *next = place->job->merged_into;
+        if (next->merged_into) place->job->merged_into = next->merged_into;
+        place->job = next;
+    }
+    return place->job;
 }
 
-Cut best_cut(const CostModel *costs, Kernel *const *kernels, const int *axes, int count) {
-    static const int MULTIPLES[] = {64, 16, 1}; /* whole panels, whole vectors, or any rows */
-    Cut best = {extent_of(&kernels[0]->loops, axes[0]), 1, INFINITY};
-    for (int k = 1; k < count; k++) best.parts = (int)gcd_of(best.parts, extent_of(&kernels[k]->loops, axes[k]));
-    int tried[3] = {0};
-    for (int64_t tiles = 1; tiles < 2 * (int64_t)best.parts; tiles *= 2)
-        for (int m = 0; m < 3; m++) {
-            int tile = (int)min_of(round_up(ceil_div(best.parts, tiles), MULTIPLES[m]), best.parts);
-            if (tile == tried[0] || tile == tried[1] || tile == tried[2]) continue;
-            tried[m] = tile;
-            double cost = 0;
-            for (int k = 0; k < count; k++)
-                cost += costs->kernel(costs->target, kernels[k], axes[k],
-                                      extent_of(&kernels[k]->loops, axes[k]) / best.parts * tile);
-            if (cost < best.cost) best = (Cut){best.parts, tile, cost};
+static bool is_source(const Kernel *kernel) {
+    EACH (access, kernel->accesses)
+        if ((*access)->after.count) return false;
+    return kernel->kind == KERNEL_MAP;
+}
+
+static bool tiles_agree(const Access *a, const Axes *a_axes, const Access *b, const Axes *b_axes) {
+    bool agree = a_axes->count == b_axes->count && a->kernel->kind != KERNEL_EXCHANGE;
+    for (int loop = 0; loop < a_axes->count && agree; loop++)
+        agree = same_slicing(a, a_axes->at[loop], b, b_axes->at[loop]);
+    return agree && b->kernel->kind != KERNEL_EXCHANGE;
+}
+
+/* Finds the axes of `access`'s kernel that slice the tensor as these of `other`'s do. */
+static bool matching_axes(const Placer *p, const Access *access, const Access *other, const Axes *axes, Axes *found) {
+    *found = (Axes){.count = axes->count};
+    for (int loop = 0; loop < axes->count; loop++)
+        while (!same_slicing(access, found->at[loop], other, axes->at[loop]))
+            if (++found->at[loop] >= access->kernel->loops.rank) return false;
+    return can_cut(p->costs, &(Member){access->kernel, *found});
+}
+
+static Options options_of(Placer *p, Kernel *pattern) {
+    if (pattern->id == p->options.count) {
+        Options options = kernel_options(p->arena, p->costs, pattern);
+        PUSH(p->arena, p->options, options);
+    }
+    return p->options.items[pattern->id];
+}
+
+static double time_within(Placer *p, Kernel *pattern, const Axes *axes, const Grid *grid) {
+    struct {
+        int pattern;
+        Axes axes;
+        Grid grid;
+    } key = {pattern->id, *axes, *grid};
+    int *number = table_at(p->arena, &p->time_numbers, &key, sizeof key);
+    if (*number < 0) *number = PUSH(p->arena, p->times, best_tiling(p->costs, grid, &(Member){pattern, *axes}, 1).time);
+    return p->times.items[*number];
+}
+
+/* How many times as long work takes in this grid as if it were shared out evenly. */
+static double imbalance(const Placer *p, const Grid *grid) {
+    int64_t tiles = grid_most_tiles(grid);
+    return (double)round_up(tiles, p->costs->workers) / (double)tiles;
+}
+
+/* A weight that every tile reads must be taken back from the other cores when it is assigned, once for all readers. */
+static double share_of_taking_back(const Access *load, const Axes *axes) {
+    bool is_shared = false;
+    for (int loop = 0; loop < axes->count; loop++) is_shared |= !access_uses_axis(load, axes->at[loop]);
+    if (!is_shared || load->tensor->storage != STORAGE_VARIABLE || load->index != NO_TERM) return 0;
+    const AccessList *uses = &load->tensor->accesses;
+    return access_stores(uses->items[uses->count - 1]) ? 1.0 / (double)max_of(uses->count - 2, 1) : 0;
+}
+
+/* The share of what an access touches that comes from other threads. A source's moves once for all its readers. */
+static double share_moved(const Placer *p, const Access *access, const Axes *axes) {
+    double moved = kernel_is_contraction(access->kernel) ? share_of_taking_back(access, axes) : 0;
+    EACH (earlier, access->after) {
+        const Place *place = &p->places[(*earlier)->kernel->id];
+        Axes found;
+        if (place->job ? !tiles_agree(*earlier, &place->axes, access, axes)
+                       : place->dependents.count > 1 || !matching_axes(p, *earlier, access, axes, &found))
+            moved += 1.0 / access->after.count / (place->job ? 1 : place->dependents.count);
+    }
+    return moved;
+}
+
+/* The share of a store's readers that have no axes to follow these with. */
+static double share_stranded(const Placer *p, const Access *store, const Axes *axes) {
+    int readers = 0, stranded = 0;
+    EACH (d, p->places[store->kernel->id].dependents) {
+        Axes found;
+        if (d->earlier != store) continue;
+        readers++;
+        stranded += !matching_axes(p, d->later, store, axes, &found);
+    }
+    return readers ? (double)stranded / readers : 0;
+}
+
+static double moving_cost(const Placer *p, const Access *access, const Axes *axes) {
+    double share = access_stores(access) ? share_stranded(p, access, axes) : 0;
+    double bytes = (double)access_elements(access, &access->kernel->loops) * dtype_size(access->tensor->dtype);
+    return share * p->costs->barrier + (share + share_moved(p, access, axes)) * p->costs->moved_byte * bytes;
+}
+
+static int latest_stage(const Placer *p, const Kernel *kernel) {
+    int latest = FIRST_STAGE;
+    EACH (access, kernel->accesses)
+        EACH (earlier, (*access)->after) {
+            const Job *job = job_of(p, (*earlier)->kernel);
+            if (job) latest = (int)max_of(latest, job->stage);
         }
+    return latest;
+}
+
+/* Lists the producers' jobs in this stage, and narrows the grid to theirs. False if the kernel cannot join them. */
+static bool can_follow(Placer *p, const Kernel *kernel, Choice *choice) {
+    p->joined.count = 0;
+    EACH (access, kernel->accesses)
+        EACH (earlier, (*access)->after) {
+            Job *job = job_of(p, (*earlier)->kernel);
+            if (!job || job->stage != choice->stage) continue;
+            if (!tiles_agree(*earlier, &p->places[(*earlier)->kernel->id].axes, *access, &choice->axes) ||
+                !grid_narrow(&choice->grid, &job->grid))
+                return false;
+            bool listed = false;
+            for (int j = p->joined.count - 1; j >= 0 && !listed; j--) listed = p->joined.items[j] == job;
+            if (!listed) PUSH(p->arena, p->joined, job);
+        }
+    return true;
+}
+
+static Choice consider(Placer *p, Kernel *kernel, Kernel *pattern, const Axes *axes, int latest) {
+    Choice alone = {*axes, latest + 1, grid_of(p->costs, &(Member){kernel, *axes})};
+    EACH (access, kernel->accesses) alone.cost += moving_cost(p, *access, axes);
+    Choice following = alone;
+    following.stage = latest;
+    alone.time = time_within(p, pattern, axes, &alone.grid);
+    alone.cost += alone.time + p->costs->barrier;
+    if (!can_follow(p, kernel, &following)) return alone;
+
+    following.time = time_within(p, pattern, axes, &following.grid);
+    following.cost += following.time;
+    EACH (job, p->joined)
+        following.cost += (*job)->time * fmax(imbalance(p, &following.grid) / imbalance(p, &(*job)->grid) - 1, 0);
+    return following.cost <= alone.cost ? following : alone;
+}
+
+/* Among the kernel's own options, and the axes of its latest producers. */
+static Choice choose(Placer *p, Kernel *kernel) {
+    Kernel *pattern = pattern_of(&p->patterns, kernel);
+    Options options = options_of(p, pattern);
+    int latest = latest_stage(p, kernel);
+    Choice best = {.cost = INFINITY};
+    EACH (access, kernel->accesses) {
+        if (!(*access)->after.count) continue;
+        const Access *earlier = (*access)->after.items[0];
+        const Place *place = &p->places[earlier->kernel->id];
+        Axes axes;
+        if (!place->job || !matching_axes(p, *access, earlier, &place->axes, &axes)) continue;
+        Choice choice = consider(p, kernel, pattern, &axes, latest);
+        if (choice.cost < best.cost) best = choice;
+    }
+    EACH (option, options) {
+        bool is_first = !option->axes.count || option->axes.at[0] == (split_axes(kernel) ? kernel->rank : 0);
+        double handicap = is_first ? 1 : LATER_AXIS;
+        if (best.stage && option->time * handicap >= best.cost) continue;
+        Choice choice = consider(p, kernel, pattern, &option->axes, latest);
+        choice.cost *= handicap;
+        if (!best.stage || choice.cost < best.cost) best = choice;
+    }
     return best;
 }
 
-static void count_partials(Kernel *kernel) {
-    Tensor *partials = kernel_last_store(kernel)->tensor;
-    partials->shape.dims[0] = kernel->combine->loops.dims[kernel->rank] = kernel->tiles;
-    *partials->layout = layout_new(&partials->shape, partials->layout->inner, 0, partials->layout->row_align);
+static void settle(Placer *p, const Kernel *kernel, const Choice *choice) {
+    Job *job = NEW(p->arena, Job, 1);
+    *job = (Job){.stage = choice->stage, .grid = choice->grid, .time = choice->time};
+    p->places[kernel->id].job = job;
+    p->places[kernel->id].axes = choice->axes;
 }
 
-/* Returns the job's cost. */
-static double cut_job(Arena *arena, const CostModel *costs, Job *job) {
-    int *axes = NEW(arena, int, job->kernels.count);
-    for (int k = 0; k < job->kernels.count; k++) axes[k] = job->kernels.items[k]->tile_axis;
-    Cut cut = best_cut(costs, job->kernels.items, axes, job->kernels.count);
-    job->tiles = (int)ceil_div(cut.parts, cut.tile);
-    EACH (member, job->kernels) {
-        Kernel *kernel = *member;
-        kernel->tiles = job->tiles;
-        if (job->tiles == 1) kernel->tile_axis = NO_AXIS;
-        else kernel->tile = extent_of(&kernel->loops, kernel->tile_axis) / cut.parts * cut.tile;
-        if (kernel->combine) count_partials(kernel);
+static void place_kernel(Placer *p, Kernel *kernel) {
+    Choice choice = choose(p, kernel);
+    can_follow(p, kernel, &choice);
+    settle(p, kernel, &choice);
+    Job *job = job_of(p, kernel);
+    EACH (joined, p->joined) {
+        job->time += (*joined)->time;
+        (*joined)->merged_into = job;
     }
-    return cut.cost;
 }
 
-static void append_kernels(Arena *arena, Job *job, const Job *more) {
-    EACH (kernel, more->kernels) PUSH(arena, job->kernels, *kernel);
-}
-
-/* Jobs too small to be worth handing to another thread become one. */
-static Stage cut_stage(Arena *arena, const CostModel *costs, const Stage *uncut) {
-    Stage stage = {.exchange = uncut->exchange};
-    int small = -1;
-    EACH (job, uncut->jobs) {
-        bool is_small = cut_job(arena, costs, job) < costs->barrier && job->tiles == 1;
-        if (is_small && small >= 0) {
-            append_kernels(arena, &stage.jobs.items[small], job);
-            continue;
-        }
-        int number = PUSH(arena, stage.jobs, *job);
-        if (is_small) small = number;
+/* Whether a source can run inside the job of one of its dependents, with no loss to either. */
+static bool can_adopt(const Placer *p, Kernel *source, const Dependence *first, Choice *choice) {
+    const Job *job = job_of(p, first->later->kernel);
+    const Axes *wanted = &p->places[first->later->kernel->id].axes;
+    if (choice->axes.count && !wanted->count) return false;
+    if (!matching_axes(p, first->earlier, first->later, wanted, &choice->axes)) return false;
+    EACH (d, p->places[source->id].dependents) {
+        const Job *other = job_of(p, d->later->kernel);
+        if (other->stage == job->stage &&
+            (other != job || !tiles_agree(d->earlier, &choice->axes, d->later, &p->places[d->later->kernel->id].axes)))
+            return false;
     }
-    return stage;
+    choice->grid = grid_of(p->costs, &(Member){source, choice->axes});
+    return grid_narrow(&choice->grid, &job->grid) && imbalance(p, &choice->grid) <= imbalance(p, &job->grid);
 }
 
-static bool is_one_tile(const Stage *stage) { return stage->jobs.count == 1 && stage->jobs.items[0].tiles == 1; }
+static void place_source(Placer *p, Kernel *source) {
+    Place *place = &p->places[source->id];
+    const Dependence *first = place->dependents.items;
+    EACH (d, place->dependents)
+        if (job_of(p, d->later->kernel)->stage < job_of(p, first->later->kernel)->stage) first = d;
+    Choice own = choose(p, source), adopted = own;
+    Job *job = first ? job_of(p, first->later->kernel) : NULL;
+    if (job && can_adopt(p, source, first, &adopted)) {
+        job->grid = adopted.grid;
+        place->job = job;
+        place->axes = adopted.axes;
+        return;
+    }
+    own.stage = job ? job->stage - 1 : FIRST_STAGE;
+    settle(p, source, &own);
+}
 
-/* Returns the stages, some of them empty. */
-static Stage *group_kernels(const Schedule *schedule, Slot *slots, int stage_count) {
-    Arena *arena = schedule->arena;
-    Stage *stages = NEW(arena, Stage, stage_count);
-    Job **jobs = NEW(arena, Job *, schedule->kernels.count);
+static void place_all(Placer *p, const Schedule *schedule) {
+    bool *sources = NEW(p->arena, bool, schedule->kernels.count);
     EACH (kernel, schedule->kernels) {
-        if ((*kernel)->kind == KERNEL_EXCHANGE) {
-            stages[slots[(*kernel)->id].stage + 1].exchange = *kernel; /* the stage of its first readers */
-            continue;
-        }
-        Job **job = &jobs[job_of(slots, (*kernel)->id)];
-        if (!*job) *job = NEW(arena, Job, 1);
-        PUSH(arena, (*job)->kernels, *kernel);
+        sources[(*kernel)->id] = is_source(*kernel);
+        EACH (access, (*kernel)->accesses)
+            EACH (earlier, (*access)->after)
+                PUSH(p->arena, p->places[(*earlier)->kernel->id].dependents, (Dependence){*earlier, *access});
     }
-    for (int k = 0; k < schedule->kernels.count; k++)
-        if (jobs[k]) PUSH(arena, stages[slots[k].stage].jobs, *jobs[k]);
-    return stages;
+    EACH (kernel, schedule->kernels)
+        if (!sources[(*kernel)->id]) place_kernel(p, *kernel);
+    EACH (kernel, schedule->kernels)
+        if (sources[(*kernel)->id]) place_source(p, *kernel);
 }
 
-void gather_jobs(Schedule *schedule, const CostModel *costs, Slot *slots) {
-    Arena *arena = schedule->arena;
-    int count = 0;
-    for (int k = 0; k < schedule->kernels.count; k++) count = (int)max_of(count, slots[k].stage + 2);
-    const Stage *uncut = group_kernels(schedule, slots, count);
-    for (int s = 0; s < count; s++) {
-        if (!uncut[s].jobs.count && !uncut[s].exchange) continue;
-        Stage stage = cut_stage(arena, costs, &uncut[s]);
-        Stage *last = schedule->stages.count ? &schedule->stages.items[schedule->stages.count - 1] : NULL;
-        if (last && !stage.exchange && is_one_tile(last) && is_one_tile(&stage))
-            append_kernels(arena, last->jobs.items, stage.jobs.items);
-        else PUSH(arena, schedule->stages, stage);
+JobList form_jobs(Arena *arena, const Schedule *schedule, const CostModel *costs) {
+    Placer p = {arena, costs, NEW(arena, Place, schedule->kernels.count), .patterns.arena = arena};
+    bool serial = schedule->serial;
+    EACH (kernel, schedule->kernels) serial &= (*kernel)->kind != KERNEL_EXCHANGE; /* it parts stages */
+    Job *only = serial ? NEW(arena, Job, 1) : NULL;
+    if (!only) place_all(&p, schedule);
+
+    JobList jobs = {0};
+    EACH (kernel, schedule->kernels) {
+        Job *job = only ? only : job_of(&p, *kernel);
+        if (!job->members.count) PUSH(arena, jobs, job);
+        PUSH(arena, job->members, (Member){*kernel, p.places[(*kernel)->id].axes});
     }
+    return jobs;
 }

@@ -1,5 +1,7 @@
 /* Lets assignments overwrite their variables in place, and sorts the kernels. */
-#include "codegen/schedule/fuse/fusion.h"
+#include "codegen/schedule/tile/tile.h"
+
+#include "ir/support/integers.h"
 
 typedef struct {
     KernelList dependents;
@@ -61,51 +63,17 @@ static Access *store_later(Orderer *o, Access *store) {
     return later;
 }
 
-typedef struct {
-    Kernel *kernel;
-    int access, earlier; /* the next dependence to follow */
-} Visit;
-
-static Kernel *next_dependence(Visit *visit) {
-    for (; visit->access < visit->kernel->accesses.count; visit->access++, visit->earlier = 0) {
-        const AccessList *after = &visit->kernel->accesses.items[visit->access]->after;
-        if (visit->earlier < after->count) return after->items[visit->earlier++]->kernel;
-    }
-    return NULL;
-}
-
-/* Depth first, which stays close to the script's order and so keeps values short-lived. */
-static void sort_kernels(Schedule *schedule) {
-    Arena *arena = schedule->arena;
-    KernelList sorted = {0};
-    LIST(Visit) path = {0};
-    for (int k = 0; k < schedule->kernels.count; k++) schedule->kernels.items[k]->id = k;
-    bool *visited = NEW(arena, bool, schedule->kernels.count);
-    EACH (root, schedule->kernels) {
-        for (Kernel *next = *root; next || path.count;) {
-            if (next && !visited[next->id]) {
-                visited[next->id] = true;
-                PUSH(arena, path, (Visit){next, 0, 0});
-            }
-            next = path.count ? next_dependence(&path.items[path.count - 1]) : NULL;
-            if (!next && path.count) PUSH(arena, sorted, path.items[--path.count].kernel);
-        }
-    }
-    schedule->kernels = sorted;
-    for (int k = 0; k < sorted.count; k++) sorted.items[k]->id = k;
-}
-
-/* Moves each plain reduction up behind the last kernel that it depends on, while its operand is still in the cache. */
+/* Moves each plain or split reduction up behind the last kernel that it depends on, while that is in the cache. */
 static void hasten_reductions(Schedule *schedule) {
     Arena *arena = schedule->arena;
     int count = schedule->kernels.count, *leaders = NEW(arena, int, count);
     KernelList *groups = NEW(arena, KernelList, count);
     EACH (kernel, schedule->kernels) {
         int leader = -1;
-        Visit visit = {*kernel, 0, 0};
-        for (const Kernel *earlier; (earlier = next_dependence(&visit));)
-            if (leaders[earlier->id] > leader) leader = leaders[earlier->id];
-        bool moves = leader >= 0 && (*kernel)->kind == KERNEL_REDUCE && !kernel_is_contraction(*kernel);
+        EACH (access, (*kernel)->accesses)
+            EACH (earlier, (*access)->after) leader = (int)max_of(leader, leaders[(*earlier)->kernel->id]);
+        bool moves =
+            leader >= 0 && (*kernel)->kind == KERNEL_REDUCE && (!kernel_is_contraction(*kernel) || split_axes(*kernel));
         leaders[(*kernel)->id] = moves ? leader : (*kernel)->id;
         PUSH(arena, groups[leaders[(*kernel)->id]], *kernel);
     }
@@ -133,19 +101,8 @@ void schedule_order_assignments(Schedule *schedule) {
             if ((*load)->kernel != store->kernel) PUSH(arena, store->after, *load);
         link_kernel(&o, store);
     }
-    sort_kernels(schedule);
+    schedule_sort(schedule);
     hasten_reductions(schedule);
     EACH (kernel, schedule->kernels)
         EACH (access, (*kernel)->accesses) PUSH(arena, (*access)->tensor->accesses, *access);
-}
-
-Schedule *schedule_fuse(const Graph *graph, Layout *layouts) {
-    Schedule *schedule = NEW(graph->program->arena, Schedule, 1);
-    *schedule = (Schedule){.arena = graph->program->arena, .graph = graph};
-    Placements placements = place_nodes(schedule, layouts);
-    make_kernels(schedule, &placements);
-    join_kernels(schedule);
-    share_exchanged_layouts(schedule);
-    sort_kernels(schedule);
-    return schedule;
 }

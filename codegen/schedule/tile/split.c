@@ -1,9 +1,7 @@
 /* Splits a long reduction into partial results and a kernel that combines them. */
-#include "codegen/schedule/tree/schedule.h"
+#include "codegen/schedule/tile/transform.h"
 
 #include "ir/support/integers.h"
-
-enum { LIKELY_PARTS = 8 }; /* stands in for the number of tiles until stages are formed */
 
 static int moved(int term, int shift) { return term == NO_TERM ? NO_TERM : term + shift; }
 
@@ -15,7 +13,7 @@ static void move_epilogue(Arena *arena, Kernel *kernel, Kernel *combine) {
     AccessList kept = {0};
     for (int i = 0; i < kernel->accesses.count; i++) {
         Access *access = kernel->accesses.items[i];
-        if (!access_follows_reduction(access)) {
+        if (!access->after_reduction) {
             renumbered[i] = PUSH(arena, kept, access);
             continue;
         }
@@ -27,7 +25,7 @@ static void move_epilogue(Arena *arena, Kernel *kernel, Kernel *combine) {
     }
     for (int t = 0; t < kernel->terms.count; t++) {
         Term *term = &kernel->terms.items[t];
-        if (term->kind == TERM_LOAD) term->number = renumbered[(int)term->number];
+        if (term->kind == TERM_LOAD) term->access = renumbered[term->access];
         if (t < total) continue;
         for (int k = 0; k < 3; k++) term->args[k] = moved(term->args[k], shift);
         kernel_add_term(arena, combine, *term);
@@ -36,9 +34,10 @@ static void move_epilogue(Arena *arena, Kernel *kernel, Kernel *combine) {
     kernel->accesses = kept;
 }
 
-Kernel *schedule_split_reduction(Schedule *schedule, Kernel *kernel, int axis) {
+Kernel *schedule_split_reduction(Schedule *schedule, Kernel *kernel, const Shape *chunk) {
     Arena *arena = schedule->arena;
-    int rank = kernel->rank, parts = (int)min_of(kernel->loops.dims[axis == NO_AXIS ? rank : axis], LIKELY_PARTS);
+    int rank = kernel->rank, parts = 1;
+    for (int a = rank; a < chunk->rank; a++) parts *= (int)ceil_div(kernel->loops.dims[a], chunk->dims[a]);
     Shape results = {.rank = rank};
     Affine at[MAX_AXES] = {affine_axis(rank)};
     for (int a = 0; a < rank; a++) {
@@ -60,7 +59,6 @@ Kernel *schedule_split_reduction(Schedule *schedule, Kernel *kernel, int axis) {
     Access *store = kernel_add_access(arena, kernel, partials, at);
     store->value = kernel->terms.count - 1;
     PUSH(arena, load->after, store);
-    kernel->combine = combine;
-    kernel->tile_axis = axis;
+    kernel->chunk = *chunk;
     return combine;
 }

@@ -1,7 +1,8 @@
-/* What the affine coordinates of a load or a store imply. */
-#include "codegen/schedule/tree/schedule.h"
+#include "codegen/schedule/tree/access.h"
 
 #include "ir/support/integers.h"
+
+#include <string.h>
 
 bool access_uses_axis(const Access *access, int axis) {
     for (int d = 0; d < access->tensor->shape.rank; d++)
@@ -9,14 +10,8 @@ bool access_uses_axis(const Access *access, int axis) {
     return false;
 }
 
-bool access_follows_reduction(const Access *access) {
-    const Kernel *kernel = access->kernel;
-    if (kernel->kind != KERNEL_REDUCE) return false;
-    if (access_stores(access)) return true;
-    EACH (term, kernel->terms)
-        if (term->kind == TERM_LOAD && kernel->accesses.items[(int)term->number] == access)
-            return term->after_reduction;
-    return false;
+bool same_elements(const Access *a, const Access *b) {
+    return a->tensor == b->tensor && memcmp(a->at, b->at, (size_t)a->tensor->shape.rank * sizeof *a->at) == 0;
 }
 
 int64_t access_elements(const Access *access, const Shape *box) {
@@ -50,18 +45,37 @@ bool access_slicing(const Access *access, int loop_axis, Slicing *slicing) {
 }
 
 bool same_slicing(const Access *a, int a_axis, const Access *b, int b_axis) {
-    if (a->kernel->kind == KERNEL_EXCHANGE || b->kernel->kind == KERNEL_EXCHANGE) return false;
-    if (a_axis == NO_AXIS || b_axis == NO_AXIS) return a_axis == b_axis;
     Slicing x, y;
     return access_slicing(a, a_axis, &x) && access_slicing(b, b_axis, &y) && x.axis == y.axis && x.start == y.start &&
            x.length == y.length;
 }
 
+bool sliced_alike(const Access *a, const Access *b) {
+    int count = parallel_cuts(a->kernel);
+    bool alike = count == parallel_cuts(b->kernel);
+    for (int c = 0; c < count && alike; c++) {
+        Cut x = a->kernel->cuts.items[c], y = b->kernel->cuts.items[c];
+        alike = same_slicing(a, x.axis, b, y.axis) &&
+                (int64_t)x.size * b->kernel->loops.dims[y.axis] == (int64_t)y.size * a->kernel->loops.dims[x.axis];
+    }
+    return alike;
+}
+
+/* Chunks are numbered in row-major order. */
+static void add_chunk_steps(const Kernel *kernel, int64_t step, Addressing *addressing) {
+    for (int a = kernel->loops.rank - 1; a >= kernel->rank; a--) {
+        int64_t chunks = ceil_div(kernel->loops.dims[a], kernel->chunk.dims[a]);
+        if (chunks > 1) addressing->chunk_steps[a] = step;
+        step *= chunks;
+    }
+}
+
 Addressing access_addressing(const Access *access) {
     const Tensor *tensor = access->tensor;
     const Layout *layout = tensor->layout;
-    Addressing addressing = {.tile_step = -tensor->tile_step};
-    if (access->kernel->combine && access_stores(access)) addressing.tile_step += layout->strides[0];
+    Addressing addressing = {0};
+    for (int loop = 0; loop < MAX_PARALLEL_LOOPS; loop++) addressing.tile_steps[loop] = -tensor->tile_steps[loop];
+    if (access_stores(access)) add_chunk_steps(access->kernel, layout->strides[0], &addressing);
     for (int d = 0; d < tensor->shape.rank; d++) {
         const Affine *at = &access->at[d];
         if (layout->block && d == layout->inner) {

@@ -1,21 +1,13 @@
-#include "codegen/schedule/tree/schedule.h"
+#include "codegen/schedule/tree/access.h"
 
 #include "ir/support/integers.h"
 
 #include <string.h>
 
-Tensor *schedule_add_tensor(Schedule *schedule, DType dtype, const Shape *shape) {
-    Tensor *tensor = NEW(schedule->arena, Tensor, 1);
-    *tensor = (Tensor){.id = schedule->tensors.count, .dtype = dtype, .shape = *shape};
-    tensor->layout = NEW(schedule->arena, Layout, 1);
-    PUSH(schedule->arena, schedule->tensors, tensor);
-    return tensor;
-}
-
 Kernel *kernel_new(Arena *arena, KernelKind kind, const Shape *loops, int rank) {
     Kernel *kernel = NEW(arena, Kernel, 1);
-    *kernel = (Kernel){.kind = kind, .loops = *loops, .rank = rank, .summand = NO_TERM, .tiles = 1};
-    kernel->vector_axis = kernel->row_axis = kernel->tile_axis = NO_AXIS;
+    *kernel = (Kernel){.kind = kind, .loops = *loops, .rank = rank, .summand = NO_TERM, .chunk = *loops};
+    kernel->vector_axis = kernel->row_axis = NO_AXIS;
     return kernel;
 }
 
@@ -26,13 +18,13 @@ Term term_new(TermKind kind, DType dtype) {
 static unsigned axes_of(const Kernel *kernel, int term) { return term == NO_TERM ? 0 : kernel->terms.items[term].axes; }
 
 Term term_placed(const Kernel *kernel, Term term) {
-    const Access *load = term.kind == TERM_LOAD ? kernel->accesses.items[(int)term.number] : NULL;
+    const Access *load = term.kind == TERM_LOAD ? kernel->accesses.items[term.access] : NULL;
     unsigned axes = load ? axes_of(kernel, load->index) | axes_of(kernel, load->mask) : 0;
     for (int k = 0; k < 3; k++) axes |= axes_of(kernel, term.args[k]);
     for (int a = 0; a < kernel->loops.rank; a++)
         if (load ? access_uses_axis(load, a) : term.kind == TERM_TOTAL ? a < kernel->rank : term.affine.scale[a])
             axes |= 1U << a;
-    term.axes = (uint16_t)axes;
+    term.axes = axes;
     term.after_reduction = kernel->summand != NO_TERM;
     return term;
 }
@@ -45,6 +37,7 @@ int kernel_add_term(Arena *arena, Kernel *kernel, Term term) {
 Access *kernel_add_access(Arena *arena, Kernel *kernel, Tensor *tensor, const Affine *at) {
     Access *access = NEW(arena, Access, 1);
     *access = (Access){.kernel = kernel, .tensor = tensor, .index = NO_TERM, .mask = NO_TERM, .value = NO_TERM};
+    access->after_reduction = kernel->summand != NO_TERM;
     access->at = arena_copy(arena, at, (size_t)tensor->shape.rank * sizeof *at);
     PUSH(arena, kernel->accesses, access);
     return access;
@@ -53,7 +46,7 @@ Access *kernel_add_access(Arena *arena, Kernel *kernel, Tensor *tensor, const Af
 int kernel_load_last(Arena *arena, Kernel *kernel) {
     int last = kernel->accesses.count - 1;
     Term load = term_new(TERM_LOAD, kernel->accesses.items[last]->tensor->dtype);
-    load.number = last;
+    load.access = last;
     return kernel_add_term(arena, kernel, load);
 }
 
@@ -86,4 +79,28 @@ bool kernel_is_contraction(const Kernel *kernel) {
 
 double kernel_flops(const Kernel *kernel) {
     return kernel_is_contraction(kernel) ? 2 * (double)shape_elements(&kernel->loops) : 0;
+}
+
+AxisSet split_axes(const Kernel *kernel) {
+    AxisSet axes = 0;
+    for (int a = kernel->rank; a < kernel->loops.rank; a++)
+        if (kernel->chunk.dims[a] < kernel->loops.dims[a]) axes |= axis_set(a);
+    return axes;
+}
+
+int parallel_cuts(const Kernel *kernel) {
+    int count = 0;
+    while (count < kernel->cuts.count && kernel->cuts.items[count].kind == TREE_PARALLEL) count++;
+    return count;
+}
+
+Shape kernel_box(const Kernel *kernel, int cuts) {
+    Shape box = kernel->loops;
+    for (int c = 0; c < cuts; c++) box.dims[kernel->cuts.items[c].axis] = kernel->cuts.items[c].size;
+    return box;
+}
+
+int cut_rounds(const Kernel *kernel, int cut) {
+    Cut own = kernel->cuts.items[cut];
+    return (int)ceil_div(kernel_box(kernel, cut).dims[own.axis], own.size);
 }

@@ -1,13 +1,12 @@
 /* A kernel: one loop nest that holds at most one reduction, and the expressions fused before and after it. */
-#ifndef NNC_IR_KERNEL_H
-#define NNC_IR_KERNEL_H
+#ifndef NNC_CODEGEN_KERNEL_H
+#define NNC_CODEGEN_KERNEL_H
 
 #include "codegen/schedule/tree/layout.h"
+#include "codegen/schedule/tree/tree.h"
 #include "ir/graph/graph.h"
 
-typedef struct Kernel Kernel;
 typedef struct Access Access;
-typedef LIST(Kernel *) KernelList;
 typedef LIST(Access *) AccessList;
 
 typedef enum {
@@ -25,13 +24,16 @@ typedef struct {
     DType dtype;
     Shape shape;
     Storage storage;
-    int number;        /* of the variable, or of the graph's output */
-    const void *data;  /* of a literal */
-    Layout *layout;    /* a variable's is shared by all entries, and by its optimizer state */
-    int64_t tile_step; /* in scratch: how many elements each tile's share would lie after the one before */
-    uint64_t offset;   /* in bytes, once memory is planned */
-    bool shared;       /* other threads read it than the one that writes it */
+    int number;       /* of the variable, or of the graph's output */
+    const void *data; /* of a literal */
+    Layout *layout;   /* a variable's is shared by all entries, and by its optimizer state */
     AccessList accesses;
+
+    /* Chosen when memory is planned. */
+    const Tree *level; /* the root, or for scratch, the job's body: each round of that has the tensor anew */
+    int64_t
+        tile_steps[MAX_PARALLEL_LOOPS]; /* in scratch: the elements that a round of each parallel loop moves on by */
+    uint64_t offset;                    /* in bytes */
 } Tensor;
 
 enum {
@@ -40,22 +42,28 @@ enum {
     INDEX_AXIS = MAX_AXES - 1, /* stands for the value of an access's `index`, in its coordinates */
 };
 
+typedef unsigned AxisSet;
+
+static inline AxisSet axis_set(int axis) { return axis == NO_AXIS ? 0 : 1U << axis; }
+static inline AxisSet axes_below(int axis) { return (1U << axis) - 1; }
 static inline int extent_of(const Shape *box, int axis) { return axis == NO_AXIS ? 1 : box->dims[axis]; }
 
 /* A load or a store. Wherever its mask holds, it lies inside the tensor. */
 struct Access {
     Kernel *kernel;
     Tensor *tensor;
-    Affine *at;       /* a coordinate for each axis of the tensor */
-    int index, mask;  /* terms, or NO_TERM */
-    int value;        /* the term that is stored; NO_TERM in a load */
-    AccessList after; /* the stores that a load reads, or the loads of the value that a store replaces */
+    Affine *at;           /* a coordinate for each axis of the tensor */
+    int index, mask;      /* terms, or NO_TERM */
+    int value;            /* the term that is stored; NO_TERM in a load */
+    bool after_reduction; /* it is made once for each result, not for each summand */
+    bool streamed;        /* a store that goes past the caches */
+    AccessList after;     /* the stores that a load reads, or the loads of the value that a store replaces */
 };
 
 typedef enum {
     TERM_CONSTANT, /* `number` */
     TERM_POSITION, /* `affine` of the loop position */
-    TERM_LOAD,     /* the kernel's access `number`; 0 where its mask is false */
+    TERM_LOAD,     /* the kernel's `access`; 0 where its mask is false */
     TERM_APPLY,    /* the elementwise `op` */
     TERM_FMA,      /* args[0] * args[1] + args[2] */
     TERM_INSIDE,   /* a mask: 0 <= args[0] < `number`, and the mask args[1] if there is one */
@@ -69,10 +77,10 @@ typedef struct {
     TermKind kind;
     Op op;
     DType dtype;
-    int args[3];
+    int args[3], access;
     Affine affine;
-    uint16_t axes;            /* the set of loop axes that it depends on */
-    uint16_t after_reduction; /* it is evaluated once for each result, not for each summand */
+    AxisSet axes;        /* the loop axes that it depends on */
+    int after_reduction; /* it is evaluated once for each result, not for each summand */
 } Term;
 
 typedef enum {
@@ -83,23 +91,34 @@ typedef enum {
     KERNEL_EXCHANGE, /* has no code: the host replaces each tensor that it stores by its sum over the processes */
 } KernelKind;
 
+/* What one of the loops around a kernel does to it: each round takes the next `size` positions of `axis`, or the tail
+   that is left. */
+typedef struct {
+    TreeKind kind;
+    int axis, size;
+} Cut;
+
 struct Kernel {
     int id;
     KernelKind kind;
     Shape loops; /* without axes of size 1 */
     int rank;
-    Op reducer; /* OP_SUM, OP_MAX, or OP_CONTRACT: a sum whose summand is the product of accesses 0 and 1 */
+    Op reducer; /* OP_SUM, OP_MAX, or OP_CONTRACT: a sum whose summand is the product of its two factors */
     int summand;
     LIST(Term) terms;
     AccessList accesses;
     LIST(Origin) origins;
 
-    /* Chosen by a target's scheduler. */
+    /* Chosen from the shapes alone, since they decide the order of a sum. */
     int vector_axis, row_axis; /* or NO_AXIS */
-    Kernel *combine; /* of a split reduction, where tile t stores its result at first coordinate t; else NULL */
+    /* The box of loops that one total covers. A split reduction has several such chunks, and stores the totals of chunk
+       number c at first coordinate c. Kept axes are whole. */
+    Shape chunk;
 
-    /* Chosen when stages are formed: tile t covers positions t * tile and on of `tile_axis`. */
-    int tile_axis, tile, tiles;
+    /* Chosen for a number of cores. */
+    LIST(Cut) cuts; /* one for each loop above the leaf, from the outermost */
+    int carried;    /* the access to the totals that its reduction loops carry, if it has any */
+    const Tree *leaf;
 };
 
 Kernel *kernel_new(Arena *arena, KernelKind kind, const Shape *loops, int rank);
@@ -114,18 +133,26 @@ Access *kernel_add_access(Arena *arena, Kernel *kernel, Tensor *tensor, const Af
 int kernel_load_last(Arena *arena, Kernel *kernel);
 void kernel_add_origin(Arena *arena, Kernel *kernel, Origin origin);
 
-static inline bool access_stores(const Access *access) { return access->value != NO_TERM; }
-bool access_uses_axis(const Access *access, int axis);
-/* Whether it is made once for each result of a reduction, rather than for each point of the loops. */
-bool access_follows_reduction(const Access *access);
-/* About how many elements it touches in a box of the kernel's loops. */
-int64_t access_elements(const Access *access, const Shape *box);
-
 /* The store that was added last. */
 Access *kernel_last_store(const Kernel *kernel);
 int64_t kernel_results(const Kernel *kernel);
 bool kernel_is_contraction(const Kernel *kernel);
+/* The load of a contraction's factor 0 or 1. */
+static inline Access *kernel_factor(const Kernel *kernel, int which) { return kernel->accesses.items[which]; }
 /* Two for each multiply-add of a contraction; 0 for other kernels. */
 double kernel_flops(const Kernel *kernel);
+
+static inline AxisSet kept_axes(const Kernel *kernel) { return axes_below(kernel->rank); }
+static inline AxisSet reduced_axes(const Kernel *kernel) { return axes_below(kernel->loops.rank) & ~kept_axes(kernel); }
+/* The reduced axes that have more than one chunk. */
+AxisSet split_axes(const Kernel *kernel);
+
+/* How many of its cuts are parallel. Those come first. */
+int parallel_cuts(const Kernel *kernel);
+/* The box of loops that is left after the first `cuts` cuts, where none of them is at its tail. */
+Shape kernel_box(const Kernel *kernel, int cuts);
+static inline Shape kernel_tile(const Kernel *kernel) { return kernel_box(kernel, parallel_cuts(kernel)); }
+/* The extent of the loop that makes cut number `cut`. */
+int cut_rounds(const Kernel *kernel, int cut);
 
 #endif

@@ -7,7 +7,7 @@
 /* Axes lie in their own order, except that `inner` is innermost. When it is cut into blocks, the blocks are outermost,
    so that each is a contiguous panel. */
 typedef struct {
-    bool chosen;
+    int chosen; /* not a bool, so that there is no padding */
     int inner;
     int block;     /* 0 for none */
     int row_align; /* rows of the inner axis start at multiples of this; 1 packs them densely */

@@ -49,36 +49,59 @@ static void print_accesses(const Schedule *schedule, const Kernel *kernel, bool 
     }
 }
 
-static void print_kernel(const Schedule *schedule, const Kernel *kernel, FILE *out) {
-    fprintf(out, "    %s [", kernel_title(schedule->arena, kernel));
+static void print_loops(const Kernel *kernel, FILE *out) {
     for (int a = 0; a < kernel->loops.rank; a++) {
         fprintf(out, "%s%d", a == kernel->rank ? "; " : a ? ", " : "", kernel->loops.dims[a]);
-        if (a == kernel->tile_axis) fprintf(out, "/%d", kernel->tile);
+        EACH (cut, kernel->cuts)
+            if (cut->axis == a) fprintf(out, "%c%d", cut->kind == TREE_PARALLEL ? '/' : ':', cut->size);
         fputs(a == kernel->vector_axis ? "v" : a == kernel->row_axis ? "r" : "", out);
     }
-    fputs("]\n     ", out);
-    print_accesses(schedule, kernel, true, out);
-    fputs(" <-", out);
-    print_accesses(schedule, kernel, false, out);
+}
+
+static void print_kernel(const Schedule *schedule, const Kernel *kernel, int indent, FILE *out) {
+    if (kernel->kind == KERNEL_EXCHANGE) {
+        fprintf(out, "exchange of %llu floats\n ", (unsigned long long)exchange_floats(kernel));
+        print_accesses(schedule, kernel, true, out);
+    } else {
+        fprintf(out, "%s [", kernel_title(schedule->arena, kernel));
+        print_loops(kernel, out);
+        fprintf(out, "]\n%*s ", indent, "");
+        print_accesses(schedule, kernel, true, out);
+        fputs(" <-", out);
+        print_accesses(schedule, kernel, false, out);
+    }
     fputc('\n', out);
 }
 
-static void print_exchange(const Schedule *schedule, const Kernel *exchange, FILE *out) {
-    fprintf(out, "exchange of %llu floats\n ", (unsigned long long)exchange_floats(exchange));
-    print_accesses(schedule, exchange, true, out);
+/* Loops of one kind that hold nothing but each other share a line. */
+static void print_tree(const Schedule *schedule, const Tree *tree, int indent, FILE *out) {
+    static const char *const NAMES[] = {[TREE_SEQUENCE] = "one tile",
+                                        [TREE_PARALLEL] = "parallel",
+                                        [TREE_SERIAL] = "serial",
+                                        [TREE_REDUCTION] = "reduction"};
+    fprintf(out, "%*s", indent, "");
+    if (tree->kernel) {
+        print_kernel(schedule, tree->kernel, indent, out);
+        return;
+    }
+    fputs(NAMES[tree->kind], out);
+    if (tree_is_loop(tree)) fprintf(out, " %d", tree->extent);
+    while (tree->children.count == 1 && tree->children.items[0]->kind == tree->kind) {
+        tree = tree->children.items[0];
+        fprintf(out, " x %d", tree->extent);
+    }
     fputc('\n', out);
+    EACH (child, tree->children) print_tree(schedule, *child, indent + 2, out);
 }
 
 void schedule_print(const Schedule *schedule, FILE *out) {
     fprintf(out, "%s at %d rows: %d kernels in %d stages, %llu bytes of temporaries, %llu of scratch\n",
-            schedule->graph->entry, schedule->graph->rows, schedule->kernels.count, schedule->stages.count,
+            schedule->graph->entry, schedule->graph->rows, schedule->kernels.count, schedule_stages(schedule),
             (unsigned long long)schedule->temporary_bytes, (unsigned long long)schedule->scratch_bytes);
-    EACH (stage, schedule->stages) {
-        if (stage->exchange) print_exchange(schedule, stage->exchange, out);
-        fprintf(out, "stage %d\n", (int)(stage - schedule->stages.items) + 1);
-        EACH (job, stage->jobs) {
-            fprintf(out, "  job of %d tile%s\n", job->tiles, job->tiles == 1 ? "" : "s");
-            EACH (kernel, job->kernels) print_kernel(schedule, *kernel, out);
-        }
+    int stages = 0;
+    EACH (child, schedule->root->children) {
+        if ((*child)->kernel) print_tree(schedule, *child, 0, out);
+        else fprintf(out, "stage %d\n", ++stages);
+        EACH (job, (*child)->children) print_tree(schedule, *job, 2, out);
     }
 }

@@ -85,10 +85,13 @@ bool write_dot(const Schedule *schedule, const char *path, Error *error) {
           out);
     EACH (tensor, schedule->tensors) print_tensor(schedule->graph, *tensor, out);
     Arena arena = {0};
-    EACH (stage, schedule->stages)
-        EACH (job, stage->jobs)
-            EACH (kernel, job->kernels)
-                print_kernel(&arena, schedule->graph, *kernel, (int)(stage - schedule->stages.items) + 1, out);
+    int stage = 0;
+    EACH (child, schedule->root->children) {
+        if ((*child)->kernel) continue;
+        KernelList kernels = tree_kernels(&arena, *child);
+        stage++;
+        EACH (kernel, kernels) print_kernel(&arena, schedule->graph, *kernel, stage, out);
+    }
     arena_free(&arena);
     fputs("}\n", out);
     return nnc_file_commit(&file, error->message);

@@ -49,6 +49,7 @@ static bool plan_entry(Task *task, Error *error) {
     } else if (!device_target(device, &target, error)) {
         return false;
     }
+    if (device.backend == BACKEND_CPU) target.cores = instance_options(options, 0).threads;
     bool compiled = device.backend != BACKEND_REFERENCE;
     task->instance =
         instance_plan(task->definition, task->requests, compiled ? &target : NULL, (int)options->processes, error);

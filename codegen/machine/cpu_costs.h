@@ -1,0 +1,41 @@
+/* All that the CPU's scheduler is tuned by. Times are in cycles, one of which is a multiply-add of 16 lanes. They are
+   rough figures between those of Skylake and Zen; only their proportions matter. */
+#ifndef NNC_CODEGEN_CPU_COSTS_H
+#define NNC_CODEGEN_CPU_COSTS_H
+
+enum { LINE_ELEMENTS = 16 }; /* of a cache line */
+
+typedef struct {
+    double cycle_ns;
+
+    /* Memory. */
+    double cache_bytes, shared_cache_bytes;  /* a core's own second level, and its share of the third */
+    double near_byte, far_byte, memory_byte; /* from each of those, and from beyond */
+    double moved_byte;                       /* from another core */
+    double fewest_streamed, most_streamed;   /* bytes of a result that is worth writing past the caches */
+
+    /* Threads. */
+    double call, sharing, barrier; /* of a kernel, of handing out a job, and of ending a stage */
+    double straggling;             /* the share of a tile by which the last thread ends late */
+    double serial_cycles;          /* a step that is shorter gains nothing from a second thread */
+    double cut_vectors, cut_pairs; /* how many times as slow a tile is that cuts vectors, or pairs of lines, in two */
+
+    /* Vectors. */
+    double register_tile;  /* to start and end one */
+    double scattered_lane; /* to load or store it apart from its neighbours */
+    double transposed_vector, packed_element, hashed_key;
+
+    /* The chunks of a split sum. These and the blocks' depth decide the bits of results. */
+    double chunk_cycles;
+    int most_chunks;
+    int chunk_depth, chunk_summands; /* the fewest summands in one, of a product and of another sum */
+    int operands_of_a_partial;       /* the fewest elements read for each partial result that is stored */
+    int deep_product;                /* summands; with more, a product is split however many results it has */
+
+    /* The blocks of a product. */
+    int block_depth, block_rows, block_bytes;
+} CpuCosts;
+
+extern const CpuCosts CPU_COSTS;
+
+#endif

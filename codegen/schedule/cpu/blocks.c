@@ -1,0 +1,62 @@
+/* Cuts a tile of a large product into blocks whose operands stay in a core's cache. */
+#include "codegen/schedule/cpu/cpu.h"
+
+#include "ir/support/integers.h"
+
+static void add_cuts(Arena *arena, Kernel *kernel, TreeKind kind, const Shape *to, AxisSet axes) {
+    Shape from = kernel_box(kernel, kernel->cuts.count);
+    for (int a = 0; a < from.rank; a++)
+        if (axes & axis_set(a) && to->dims[a] < from.dims[a]) PUSH(arena, kernel->cuts, (Cut){kind, a, to->dims[a]});
+}
+
+static Shape inner_box_of(const Shape *box, AxisSet axes, int64_t most) {
+    int order[MAX_AXES], count = 0;
+    for (int a = 0; a < box->rank; a++)
+        if (axes & axis_set(a)) order[count++] = a;
+    return inner_box(box, order, count, most);
+}
+
+static int64_t positions(const Shape *box, AxisSet axes) {
+    int64_t count = 1;
+    for (int a = 0; a < box->rank; a++) count *= axes & axis_set(a) ? box->dims[a] : 1;
+    return count;
+}
+
+/* The totals wait in scratch between the rounds of a reduction loop. */
+static void add_carried_totals(Schedule *schedule, Kernel *kernel, Shape block, const Target *target) {
+    block.dims[kernel->vector_axis] = (int)round_up(block.dims[kernel->vector_axis], target->lanes);
+    Shape shape = {1, {(int)positions(&block, kept_axes(kernel))}};
+    Tensor *totals = schedule_add_tensor(schedule, DTYPE_F32, &shape);
+    totals->storage = STORAGE_SCRATCH;
+    *totals->layout = layout_dense(&shape);
+    kernel->carried = kernel->accesses.count;
+    PUSH(schedule->arena, totals->accesses, kernel_add_access(schedule->arena, kernel, totals, &(Affine){0}));
+}
+
+/* The depth of a block follows from the shapes alone, since it decides the order of the sum. The rows then fill a part
+   of the cache, and pass each panel of the shared factor in turn. */
+static void cut_product(Schedule *schedule, Kernel *kernel, const Target *target) {
+    const CpuCosts *cpu = &target->costs;
+    Shape tile = kernel_box(kernel, kernel->cuts.count), block = tile;
+    AxisSet reduced = reduced_axes(kernel), rows = rows_of_product(kernel);
+    if (target_has_scratch(target)) block = inner_box_of(&tile, reduced, cpu->block_depth);
+    bool carries = !shape_equal(&block, &tile);
+    int64_t depth = positions(&block, reduced), room = cpu->block_bytes / (int)sizeof(float);
+    int axis = kernel->vector_axis, panel = panel_width(target);
+    if (carries || tile.dims[axis] > panel) block = inner_box_of(&block, rows, max_of(room / depth, cpu->block_rows));
+    if (carries) {
+        int64_t columns = max_of(room / positions(&block, rows), panel);
+        block = inner_box_of(&block, kept_axes(kernel) & ~rows & ~axis_set(axis), max_of(columns / tile.dims[axis], 1));
+        block.dims[axis] = (int)round_up(inner_box_of(&tile, axis_set(axis), columns).dims[axis], panel);
+        block.dims[axis] = (int)min_of(block.dims[axis], tile.dims[axis]);
+    }
+    add_cuts(schedule->arena, kernel, TREE_SERIAL, &block, kept_axes(kernel) & ~rows);
+    add_cuts(schedule->arena, kernel, TREE_SERIAL, &block, rows);
+    add_cuts(schedule->arena, kernel, TREE_REDUCTION, &block, reduced);
+    if (carries) add_carried_totals(schedule, kernel, block, target);
+}
+
+void cpu_cut_into_blocks(Schedule *schedule, Kernel *kernel, const Target *target) {
+    add_cuts(schedule->arena, kernel, TREE_SERIAL, &kernel->chunk, split_axes(kernel));
+    if (is_outer_product(kernel)) cut_product(schedule, kernel, target);
+}

@@ -1,0 +1,78 @@
+/* Splits a long sum with few results into chunks, so that each tile adds up its own rows while they are in its cache.
+   The chunks follow from the shapes alone, so the bits do not depend on the tiles. */
+#include "codegen/schedule/cpu/arrange.h"
+
+#include "ir/support/integers.h"
+
+#include <stdlib.h>
+
+/* How far apart the operands' elements lie along an axis, at most. */
+static int64_t distance_along(const Kernel *kernel, int axis) {
+    int64_t distance = 0, largest = 0;
+    EACH (access, kernel->accesses) {
+        int64_t elements = (*access)->after_reduction ? 0 : access_elements(*access, &kernel->loops);
+        if (elements <= largest) continue;
+        Addressing addressing = access_addressing(*access);
+        if (!addressing.steps[axis] && !addressing.blocked.scale[axis]) continue;
+        largest = elements;
+        distance = addressing.steps[axis] ? llabs(addressing.steps[axis]) : addressing.block_stride / addressing.block;
+    }
+    return distance;
+}
+
+static int64_t operand_elements(const Kernel *kernel) {
+    int64_t elements = 0;
+    EACH (access, kernel->accesses)
+        if (!(*access)->after_reduction) elements += access_elements(*access, &kernel->loops);
+    return elements;
+}
+
+static int outermost_of(const Kernel *kernel, AxisSet axes) {
+    int outermost = NO_AXIS;
+    for (int a = 0; a < kernel->loops.rank; a++)
+        if (axes & axis_set(a) &&
+            (outermost == NO_AXIS || distance_along(kernel, a) > distance_along(kernel, outermost)))
+            outermost = a;
+    return outermost;
+}
+
+/* Whether tiles of the results alone would do: they would read whole rows, and be enough for every core. */
+static bool results_suffice(const Kernel *kernel, const Target *target) {
+    int64_t reduced = distance_along(kernel, outermost_of(kernel, reduced_axes(kernel))), outer_results = 1;
+    for (int a = 0; a < kernel->rank; a++)
+        if (distance_along(kernel, a) > reduced) outer_results *= kernel->loops.dims[a];
+    int64_t summands = shape_elements(&kernel->loops) / kernel_results(kernel);
+    return outer_results >= target->costs.most_chunks / 2 &&
+           (!kernel_is_contraction(kernel) || summands < target->costs.deep_product);
+}
+
+static int64_t chunks_wanted(const Kernel *kernel, const Target *target) {
+    const CpuCosts *cpu = &target->costs;
+    int64_t results = kernel_results(kernel), summands = shape_elements(&kernel->loops) / results;
+    int64_t chunks = min_of(cpu->most_chunks, operand_elements(kernel) / (cpu->operands_of_a_partial * results));
+    chunks = min_of(chunks, summands / (kernel_is_contraction(kernel) ? cpu->chunk_depth : cpu->chunk_summands));
+    return min_of(chunks, (int64_t)(compute_cycles(kernel, &kernel->loops, 0, target) / cpu->chunk_cycles));
+}
+
+/* Every kernel doubles the same unit for an axis of one extent, so that one tile can suit the chunks of all. */
+static int chunk_length(const Kernel *kernel, int axis, int64_t most_chunks, const Target *target) {
+    int64_t extent = kernel->loops.dims[axis], length = ceil_div(extent, target->costs.most_chunks);
+    while (ceil_div(extent, length) > most_chunks) length *= 2;
+    for (int64_t lanes = 1; axis == kernel->vector_axis && lanes < LINE_ELEMENTS; lanes *= 2)
+        if (length % (2 * lanes)) length *= 2;
+    return (int)min_of(length, extent);
+}
+
+bool choose_chunk(const Kernel *kernel, const Target *target, Shape *chunk) {
+    *chunk = kernel->loops;
+    if (kernel->kind != KERNEL_REDUCE || !reduced_axes(kernel) || results_suffice(kernel, target)) return false;
+    int64_t chunks = chunks_wanted(kernel, target);
+    AxisSet left = reduced_axes(kernel);
+    for (int split = 0; split < MAX_PARALLEL_LOOPS - 1 && left && chunks > 1; split++) {
+        int axis = outermost_of(kernel, left);
+        left &= ~axis_set(axis);
+        chunk->dims[axis] = chunk_length(kernel, axis, chunks, target);
+        chunks = chunk->dims[axis] == 1 ? chunks / kernel->loops.dims[axis] : 1;
+    }
+    return !shape_equal(chunk, &kernel->loops);
+}

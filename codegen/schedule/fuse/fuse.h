@@ -1,0 +1,16 @@
+/* From a graph to kernels. */
+#ifndef NNC_CODEGEN_FUSE_H
+#define NNC_CODEGEN_FUSE_H
+
+#include "codegen/schedule/tree/schedule.h"
+
+/* An equivalent graph whose contractions never read outside their operands, which are padded instead. */
+Graph *graph_pad_operands(const Graph *graph);
+
+/* Groups an optimised graph into kernels. `layouts` has one for each variable. */
+Schedule *schedule_fuse(const Graph *graph, Layout *layouts);
+
+/* The one of them that a variable uses: an optimizer's state shares its parameter's. */
+Layout *variable_layout(const Program *program, Layout *layouts, int variable);
+
+#endif

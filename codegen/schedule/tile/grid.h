@@ -1,0 +1,55 @@
+/* The parallel loops of a job, and the search for their best sizes. */
+#ifndef NNC_CODEGEN_GRID_H
+#define NNC_CODEGEN_GRID_H
+
+#include "codegen/schedule/tile/tile.h"
+
+/* For each of a job's loops, the kernel's axis that it cuts. Unused entries are 0, here and below. */
+typedef struct {
+    int count, at[MAX_PARALLEL_LOOPS];
+} Axes;
+
+typedef struct {
+    Kernel *kernel;
+    Axes axes;
+} Member;
+
+/* One loop. Each member's axis falls into `parts` equal parts, of which a tile takes a multiple of `least`, up to
+   `most`. */
+typedef struct {
+    int parts, least, most;
+} Division;
+
+/* The ways in which a job may be tiled. */
+typedef struct {
+    int count;
+    Division loops[MAX_PARALLEL_LOOPS];
+} Grid;
+
+/* One of those: the parts that a tile takes in each loop. */
+typedef struct {
+    int sizes[MAX_PARALLEL_LOOPS];
+    double time;
+} Tiling;
+
+Grid grid_of(const CostModel *costs, const Member *member);
+/* Leaves only the ways that `other` allows too. False if there are none. */
+bool grid_narrow(Grid *grid, const Grid *other);
+int64_t grid_most_tiles(const Grid *grid);
+
+Tiling best_tiling(const CostModel *costs, const Grid *grid, const Member *members, int count);
+int tiling_rounds(const Grid *grid, const Tiling *tiling, int loop);
+/* The positions that a tile takes of a member's axis. */
+int tiling_size(const Grid *grid, const Tiling *tiling, const Member *member, int loop);
+
+/* Axes that a kernel might be cut along, and its time then, with no regard to other kernels. */
+typedef struct {
+    Axes axes;
+    double time;
+} Option;
+typedef LIST(Option) Options;
+
+Options kernel_options(Arena *arena, const CostModel *costs, Kernel *kernel);
+bool can_cut(const CostModel *costs, const Member *member);
+
+#endif
