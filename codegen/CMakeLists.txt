@@ -31,5 +31,6 @@ file(RELATIVE_PATH module_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_PR
 
 add_library(nnc_codegen STATIC ${sources})
 target_link_libraries(nnc_codegen PUBLIC nnc_loop Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(nnc_codegen INTERFACE LINKER:--build-id) # the cache tells builds apart by it
 target_compile_definitions(nnc_codegen PRIVATE NNC_MODULE_FOLDER="${module_folder}")
 add_dependencies(nnc_codegen nnc_llvm)

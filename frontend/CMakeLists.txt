@@ -6,12 +6,14 @@ pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 file(GLOB_RECURSE commands CONFIGURE_DEPENDS cli/*.c)
 list(REMOVE_ITEM sources ${commands} ${CMAKE_CURRENT_SOURCE_DIR}/mpi/module.c
+     ${CMAKE_CURRENT_SOURCE_DIR}/precompile/main.c
      ${CMAKE_CURRENT_SOURCE_DIR}/python/binding.c)
 
 add_library(nnc_frontend STATIC ${sources})
 include(support/embed.cmake)
 nnc_embed(nnc_frontend runtime_files ${PROJECT_SOURCE_DIR}/runtime FLAT *.h */*.c */*.h CMakeLists.txt)
-nnc_embed(nnc_frontend library_files ${PROJECT_SOURCE_DIR}/lua *.lua nnc/*.lua nnc/*/*.lua)
+add_subdirectory(precompile)
+target_link_libraries(nnc_frontend PRIVATE nnc_library)
 target_link_libraries(nnc_frontend PUBLIC nnc_ir PkgConfig::LUA PkgConfig::JANSSON PkgConfig::ZLIB PkgConfig::UTF8PROC csv m)
 foreach(library nnc_codegen nncrt)
   if(TARGET ${library})

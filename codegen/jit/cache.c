@@ -1,7 +1,7 @@
-/* An entry is a file named for its key: the content, then a checksum of it that is seeded with the key. */
+/* An entry is a file named for its key and the compiler: the content, then a checksum of all three. */
 #include "codegen/jit/cache.h"
 
-#include "ir/support/table.h"
+#include "codegen/jit/identity.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -33,8 +33,13 @@ char *cache_folder(Arena *arena) {
     return home ? arena_format(arena, "%s/.cache/nnc/", home) : NULL;
 }
 
-static char *entry_path(Arena *arena, const char *folder, uint64_t key) {
+static char *entry_path(Arena *arena, const char *folder, Digest key) {
     return arena_format(arena, "%s" PREFIX "%016" PRIx64, folder, key);
+}
+
+static Digest checksum_of(Digest key, Bytes content) {
+    digest_bytes(&key, content.data, content.size);
+    return key;
 }
 
 static bool read_from(Arena *arena, int file, Bytes *content) {
@@ -58,16 +63,16 @@ static bool is_trusted(const char *path) {
     return lstat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == geteuid();
 }
 
-bool cache_read(Arena *arena, uint64_t key, Bytes *content) {
+bool cache_read(Arena *arena, Digest key, Bytes *content) {
     const char *folder = cache_folder(arena);
-    if (!folder) return false;
+    if (!folder || !digest_compiler(&key)) return false;
     const char *path = entry_path(arena, folder, key);
-    uint64_t checksum = 0;
+    Digest checksum = 0;
     if (!is_trusted(path) || !read_whole_file(arena, path, content) || content->size < sizeof checksum) return false;
     content->size -= sizeof checksum;
     memcpy(&checksum, content->data + content->size, sizeof checksum);
     utimensat(AT_FDCWD, path, NULL, 0);
-    return checksum == hash_bytes(key, content->data, content->size);
+    return checksum == checksum_of(key, *content);
 }
 
 static int newest_first(const void *a, const void *b) {
@@ -88,9 +93,10 @@ static void make_room(Arena *arena, const char *folder, int64_t needed) {
     }
     closedir(listing);
     if (entries.count) qsort(entries.items, entries.count, sizeof(Entry), newest_first);
+    int count = needed > 0;
     EACH (entry, entries) {
         needed += entry->bytes;
-        if (needed > CACHE_LIMIT_BYTES) unlink(entry->path);
+        if (++count > CACHE_LIMIT_ENTRIES || needed > CACHE_LIMIT_BYTES) unlink(entry->path);
     }
 }
 
@@ -103,21 +109,21 @@ static void make_folders(char *folder) {
     }
 }
 
-static void write_entry(Arena *arena, const char *path, uint64_t key, Bytes content) {
+static void write_entry(Arena *arena, const char *path, Digest key, Bytes content) {
     char *temporary = arena_format(arena, "%s.XXXXXX", path);
     int file = mkostemp(temporary, O_CLOEXEC);
     if (file < 0) return;
-    uint64_t checksum = hash_bytes(key, content.data, content.size);
+    Digest checksum = checksum_of(key, content);
     bool written = write(file, content.data, content.size) == (ssize_t)content.size &&
                    write(file, &checksum, sizeof checksum) == sizeof checksum;
     if (close(file) != 0 || !written || rename(temporary, path) != 0) unlink(temporary);
 }
 
-void cache_write(uint64_t key, Bytes content) {
+void cache_write(Digest key, Bytes content) {
     Arena arena = {0};
     char *folder = cache_folder(&arena);
-    int64_t bytes = (int64_t)(content.size + sizeof(uint64_t));
-    if (folder && bytes <= CACHE_LIMIT_BYTES) {
+    int64_t bytes = (int64_t)(content.size + sizeof(Digest));
+    if (folder && bytes <= CACHE_LIMIT_BYTES && digest_compiler(&key)) {
         make_folders(folder);
         make_room(&arena, folder, bytes);
         write_entry(&arena, entry_path(&arena, folder, key), key, content);

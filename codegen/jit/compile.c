@@ -5,7 +5,6 @@
 #include "codegen/llvm/module.h"
 #include "codegen/loop/code.h"
 #include "ir/support/integers.h"
-#include "ir/support/table.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -49,19 +48,15 @@ static const LlvmModule *open_module(Arena *arena, Error *error) {
     return NULL;
 }
 
-bool native_key(Arena *arena, const Build *build, uint64_t *key, Error *error) {
-    const char *path = find_module(arena, error);
+bool native_digest_module(Digest *digest, Error *error) {
+    Arena arena = {0};
     Bytes module = {0};
-    if (!path) return false;
-    if (!read_whole_file(arena, path, &module)) return fail(error, "cannot read %s; install nnc again", path);
-    const Target *target = &build->target;
-    const char *machine = arena_format(arena, NNC_VERSION " %s %s %s", target->triple, target->cpu, target->features);
-    *key = hash_bytes(hash_bytes(0, module.data, module.size), machine, strlen(machine));
-    EACH (function, build->functions) {
-        uint64_t hash = loop_hash(*function);
-        *key = hash_bytes(*key, &hash, sizeof hash);
-    }
-    return true;
+    const char *path = find_module(&arena, error);
+    bool read =
+        path && (read_whole_file(&arena, path, &module) || fail(error, "cannot read %s; install nnc again", path));
+    if (read) digest_bytes(digest, module.data, module.size);
+    arena_free(&arena);
+    return read;
 }
 
 static void name_kernels(Arena *arena, const Build *build, const char *prefix, NamedKernels *kernels) {

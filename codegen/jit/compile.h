@@ -5,9 +5,11 @@
 #include "codegen/jit/cache.h"
 #include "codegen/jit/native.h"
 
-/* A hash of all that decides the build's machine code: its kernels, its target and the module's own bytes. */
-bool native_key(Arena *arena, const Build *build, uint64_t *key, Error *error);
+/* Adds the LLVM module's bytes, without loading it. */
+bool native_digest_module(Digest *digest, Error *error);
 /* Compiles on all the processors that this process may use, and links the result as image.h describes. */
 bool native_image(Arena *arena, const Build *build, Bytes *image, Error *error);
+/* `native_load`, from an image that is already made. */
+NativeCode *native_map(Build *build, Bytes image, Error *error);
 
 #endif

@@ -1,4 +1,4 @@
-/* Maps a build's kernels into this process. With a warm cache, LLVM is never loaded. */
+/* Maps a build's kernels into this process. */
 #include "codegen/jit/compile.h"
 
 #include <errno.h>
@@ -11,16 +11,6 @@ struct NativeCode {
     size_t size;
 };
 
-static bool find_image(Arena *arena, const Build *build, bool use_cache, Bytes *image, Error *error) {
-    uint64_t key = 0;
-    if (!use_cache) return native_image(arena, build, image, error);
-    if (!native_key(arena, build, &key, error)) return false;
-    if (cache_read(arena, key, image)) return true;
-    if (!native_image(arena, build, image, error)) return false;
-    cache_write(key, *image);
-    return true;
-}
-
 static char *map_executable(Bytes image) {
     char *pages = mmap(NULL, image.size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED) return NULL;
@@ -31,7 +21,11 @@ static char *map_executable(Bytes image) {
     return NULL;
 }
 
-static NativeCode *map_image(Build *build, Bytes image, Error *error) {
+NativeCode *native_map(Build *build, Bytes image, Error *error) {
+    if (!target_runs_here(&build->target)) {
+        fail(error, "this processor cannot run %s code", build->target.name);
+        return NULL;
+    }
     char *pages = map_executable(image);
     if (!pages) {
         fail(error, "cannot map the kernels as executable memory: %s", strerror(errno));
@@ -39,21 +33,19 @@ static NativeCode *map_image(Build *build, Bytes image, Error *error) {
     }
     Arena arena = {0};
     NativeCode *code = NEW(&arena, NativeCode, 1);
-    nnc_kernel **kernels = NEW(&arena, nnc_kernel *, build->functions.count);
-    for (int k = 0; k < build->functions.count; k++) kernels[k] = (nnc_kernel *)(pages + ((uint64_t *)pages)[k]);
+    uint32_t count = build->plan.kernel_count;
+    nnc_kernel **kernels = NEW(&arena, nnc_kernel *, count);
+    for (uint32_t k = 0; k < count; k++) kernels[k] = (nnc_kernel *)(pages + ((uint64_t *)pages)[k]);
     build->plan.kernels = kernels;
     *code = (NativeCode){arena, pages, image.size};
     return code;
 }
 
-NativeCode *native_load(Build *build, bool use_cache, Error *error) {
-    if (!target_runs_here(&build->target)) {
-        fail(error, "this processor cannot run %s code", build->target.name);
-        return NULL;
-    }
+NativeCode *native_load(Build *build, Error *error) {
     Arena arena = {0};
     Bytes image = {0};
-    NativeCode *code = find_image(&arena, build, use_cache, &image, error) ? map_image(build, image, error) : NULL;
+    build->plan.kernel_count = (uint32_t)build->functions.count;
+    NativeCode *code = native_image(&arena, build, &image, error) ? native_map(build, image, error) : NULL;
     arena_free(&arena);
     return code;
 }

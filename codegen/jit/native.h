@@ -6,8 +6,8 @@
 
 typedef struct NativeCode NativeCode;
 
-/* Sets the plan's `kernels`, from the disk cache or else through LLVM. They work until `native_unload`. */
-NativeCode *native_load(Build *build, bool use_cache, Error *error);
+/* Sets the plan's `kernels`, through LLVM. They work until `native_unload`. */
+NativeCode *native_load(Build *build, Error *error);
 void native_unload(NativeCode *code); /* accepts NULL */
 
 typedef enum { NATIVE_OBJECT, NATIVE_LLVM, NATIVE_ASSEMBLY } NativeFormat;

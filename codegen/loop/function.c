@@ -28,11 +28,6 @@ void loop_note(LoopFunction *f, const char *line) {
     PUSH(f->arena, f->notes, arena_copy(f->arena, line, strlen(line) + 1));
 }
 
-uint64_t loop_hash(const LoopFunction *f) {
-    uint64_t hash = hash_bytes(0, f->code.items, f->code.count * sizeof(Instruction));
-    return hash_bytes(hash, f->vectors.items, f->vectors.count * sizeof(Lanes));
-}
-
 static bool is_numbered(const Instruction *in) { return in->code <= CODE_CALL && in->code != CODE_ARRAY; }
 static bool in_scope(const LoopFunction *f, Value value) { return !f->ended.items[f->block_of.items[value]]; }
 

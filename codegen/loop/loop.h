@@ -61,8 +61,6 @@ LoopType loop_type(const LoopFunction *f, Value value);
 bool loop_known(const LoopFunction *f, Value value, int64_t *number);
 /* Adds a line to the comment above the kernel's source, unless it is there already. */
 void loop_note(LoopFunction *f, const char *line);
-/* It ignores names and notes. */
-uint64_t loop_hash(const LoopFunction *f);
 void loop_print(const LoopFunction *f, FILE *out);
 
 Value loop_argument(LoopFunction *f, LoopSpace space, LoopScalar element);

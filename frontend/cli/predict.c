@@ -3,59 +3,69 @@
 
 #include <string.h>
 
-static Field row_of(const Output *output) {
-    const Shape *shape = &output->value->shape;
-    Field row = {.name = output->name, .dtype = output->value->dtype, .shape.rank = shape->rank ? shape->rank - 1 : 0};
+/* What the entry gives for one size of batch. */
+typedef struct {
+    const char *entry;
+    int rows;
+    Results outputs;
+} Yield;
+
+static Yield yield_of(Task *task, const Rows *rows, int batch) {
+    const char *entry = rows->entry->name;
+    int count = rows_batch(rows, batch).count;
+    return (Yield){entry, count, instance_results(&task->arena, task->instance, entry, count)};
+}
+
+static Field row_of(const Result *output) {
+    const Shape *shape = &output->shape;
+    Field row = {.name = output->name, .dtype = output->dtype, .shape.rank = shape->rank ? shape->rank - 1 : 0};
     memcpy(row.shape.dims, shape->dims + 1, row.shape.rank * sizeof *shape->dims);
     return row;
 }
 
-static bool is_rows_of(const Graph *graph, int number, const Field *row) {
-    Shape expected = shape_insert(&row->shape, 0, graph->rows);
-    return number < graph->outputs.count && shape_equal(&graph->outputs.items[number].value->shape, &expected);
+static bool is_rows_of(const Yield *yield, int number, const Field *row) {
+    Shape expected = shape_insert(&row->shape, 0, yield->rows);
+    return number < yield->outputs.count && shape_equal(&yield->outputs.items[number].shape, &expected);
 }
 
-/* The graphs of the first batch and of the last must agree on what a row is. */
-static bool check_rows(const Graph *graph, const Graph *last, const Field *outputs, Error *error) {
-    for (int i = 0; i < graph->outputs.count; i++) {
+/* The first batch and the last must agree on what a row is. */
+static bool check_rows(const Yield *first, const Yield *last, const Field *outputs, Error *error) {
+    for (int i = 0; i < first->outputs.count; i++) {
         char text[SHAPE_TEXT];
-        if (is_rows_of(graph, i, &outputs[i]) && is_rows_of(last, i, &outputs[i])) continue;
+        if (is_rows_of(first, i, &outputs[i]) && is_rows_of(last, i, &outputs[i])) continue;
         return fail(error,
                     "predict needs one result for each row, but the output '%s' of '%s' is %s for %d rows; "
                     "`nnc run` can read any output",
-                    outputs[i].name, graph->entry, shape_text(&graph->outputs.items[i].value->shape, text),
-                    graph->rows);
+                    outputs[i].name, first->entry, shape_text(&first->outputs.items[i].shape, text), first->rows);
     }
     return true;
 }
 
 /* The first size that all the outputs share, or 0. */
-static int common_rows(const Graph *graph) {
-    int rows = graph->outputs.items[0].value->shape.dims[0];
-    EACH (output, graph->outputs)
-        if (output->value->shape.rank == 0 || output->value->shape.dims[0] != rows) return 0;
+static int common_rows(Results outputs) {
+    int rows = outputs.items[0].shape.dims[0];
+    EACH (output, outputs)
+        if (output->shape.rank == 0 || output->shape.dims[0] != rows) return 0;
     return rows;
 }
 
 /* An entry without inputs makes its own rows, as a generator does. Failing that, all its outputs are one row. */
-static const Dataset *made_rows(Task *task, const Graph *graph, Field *outputs) {
-    int rows = common_rows(graph);
-    for (int i = 0; !rows && i < graph->outputs.count; i++) outputs[i].shape = graph->outputs.items[i].value->shape;
+static const Dataset *made_rows(Task *task, Results made, Field *outputs) {
+    int rows = common_rows(made);
+    for (int i = 0; !rows && i < made.count; i++) outputs[i].shape = made.items[i].shape;
     Dataset *dataset = dataset_without_fields(rows ? rows : 1);
     PUSH(&task->arena, task->datasets, dataset);
     return dataset;
 }
 
 static bool describe_outputs(Task *task, const Rows *rows, PredictionsRequest *request, Error *error) {
-    const char *entry = rows->entry->name;
-    const Graph *graph = instance_graph(task->instance, entry, rows_batch(rows, 0).count);
-    const Graph *last = instance_graph(task->instance, entry, rows_batch(rows, rows_batch_count(rows) - 1).count);
-    if (!graph->outputs.count) return fail(error, "the entry '%s' has no outputs", entry);
-    Field *outputs = NEW(&task->arena, Field, graph->outputs.count);
-    for (int i = 0; i < graph->outputs.count; i++) outputs[i] = row_of(&graph->outputs.items[i]);
-    const Dataset *dataset = rows->dataset ? rows->dataset : made_rows(task, graph, outputs);
-    *request = (PredictionsRequest){task->options->out, outputs, graph->outputs.count, dataset};
-    return !rows->dataset || check_rows(graph, last, outputs, error);
+    Yield first = yield_of(task, rows, 0), last = yield_of(task, rows, rows_batch_count(rows) - 1);
+    if (!first.outputs.count) return fail(error, "the entry '%s' has no outputs", first.entry);
+    Field *outputs = NEW(&task->arena, Field, first.outputs.count);
+    for (int i = 0; i < first.outputs.count; i++) outputs[i] = row_of(&first.outputs.items[i]);
+    const Dataset *dataset = rows->dataset ? rows->dataset : made_rows(task, first.outputs, outputs);
+    *request = (PredictionsRequest){task->options->out, outputs, first.outputs.count, dataset};
+    return !rows->dataset || check_rows(&first, &last, outputs, error);
 }
 
 static int rows_predicted(const Rows *rows, const PredictionsRequest *request, int batch) {

@@ -6,6 +6,7 @@ static bool validate(const Options *options, Error *error) {
 
 static bool run(const Options *options, Error *error) {
     Script *script = open_script(options, error);
+    if (script && !options->no_cache) script_use_cache(script);
     bool done = script && script_run(script, options->file, options->arguments.items, options->arguments.count, error);
     script_close(script);
     return done;

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-static bool has_scalar(const Graph *graph, const char *name) {
-    EACH (output, graph->outputs)
-        if (strcmp(output->name, name) == 0) return shape_elements(&output->value->shape) == 1;
+static bool has_scalar(Results outputs, const char *name) {
+    EACH (output, outputs)
+        if (strcmp(output->name, name) == 0) return shape_elements(&output->shape) == 1;
     return false;
 }
 
@@ -16,19 +16,19 @@ static bool is_part(const Tally *tally, const char *name) {
     return false;
 }
 
-static Mean mean_of(Arena *arena, const Graph *graph, const char *name) {
+static Mean mean_of(Arena *arena, Results outputs, const char *name) {
     Mean ratio = {.name = name,
                   .numerator = arena_format(arena, "%s.numerator", name),
                   .denominator = arena_format(arena, "%s.denominator", name)};
-    if (has_scalar(graph, ratio.numerator) && has_scalar(graph, ratio.denominator)) return ratio;
+    if (has_scalar(outputs, ratio.numerator) && has_scalar(outputs, ratio.denominator)) return ratio;
     return (Mean){.name = name, .numerator = name};
 }
 
 Tally tally_new(Arena *arena, const Instance *instance, const Rows *rows) {
-    const Graph *graph = instance_graph(instance, rows->entry->name, rows_batch(rows, 0).count);
+    Results outputs = instance_results(arena, instance, rows->entry->name, rows_batch(rows, 0).count);
     Tally all = {0}, shown = {0};
-    EACH (output, graph->outputs)
-        if (has_scalar(graph, output->name)) PUSH(arena, all, mean_of(arena, graph, output->name));
+    EACH (output, outputs)
+        if (has_scalar(outputs, output->name)) PUSH(arena, all, mean_of(arena, outputs, output->name));
     EACH (mean, all)
         if (strcmp(mean->name, "loss") == 0) PUSH(arena, shown, *mean);
     EACH (mean, all)

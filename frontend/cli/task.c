@@ -20,14 +20,15 @@ Script *open_script(const Options *options, Error *error) {
     return script;
 }
 
-bool run_task(const Options *options, bool (*body)(Task *task, Error *error), Error *error) {
+bool run_task(const Command *command, const Options *options, Error *error) {
     Task task = {.options = options, .start_time = clock_at_process_start()};
     task.script = open_script(options, error);
+    if (task.script && command->opens_model && !options->no_cache) script_use_cache(task.script);
     PUSH(&task.arena, task.inputs, options->file);
     if (task.script) task.definition = script_load(task.script, options->file, error);
     if (task.script && !task.definition && !strstr(options->file, ".lua"))
         fail(error, "expected a model's Lua script first, and any data after --data: %s", error->message);
-    bool done = task.definition && body(&task, error);
+    bool done = task.definition && command->run_task(&task, error);
     instance_close(task.instance);
     EACH (dataset, task.datasets) dataset_close(*dataset);
     script_close(task.script);
@@ -49,6 +50,7 @@ InstanceOptions instance_options(const Options *options, uint64_t seed) {
 bool task_open_model(Task *task, Error *error) {
     InstanceOptions options = instance_options(task->options, task->definition->seed);
     options.team = task->options->team;
+    options.needs_schedules = task->needs_schedules;
     if (options.device.backend == BACKEND_OPENCL && task->options->device == UNSET)
         options.device.number = device_in_turn(team_place_on_host(options.team));
     task->instance = instance_open(task->definition, task->requests, options, error);

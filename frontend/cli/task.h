@@ -13,6 +13,7 @@ struct Task {
     Script *script;
     const Definition *definition;
     TraceRequests requests; /* what `task_open_model` compiles */
+    bool needs_schedules;   /* so that it takes no cached plan */
     Instance *instance;
     LIST(Dataset *) datasets;
     Words inputs; /* the files that were read */
@@ -21,8 +22,8 @@ struct Task {
 /* A Lua state with all of the library, and with -D and the other flags in force. */
 Script *open_script(const Options *options, Error *error);
 
-/* Loads the script, calls `body`, and frees all that the task holds. */
-bool run_task(const Options *options, bool (*body)(Task *task, Error *error), Error *error);
+/* Loads the script, calls the command's `run_task`, and frees all that the task holds. */
+bool run_task(const Command *command, const Options *options, Error *error);
 
 /* `seed` stands unless --seed is given. */
 InstanceOptions instance_options(const Options *options, uint64_t seed);

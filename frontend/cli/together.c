@@ -1,6 +1,5 @@
 #include "frontend/cli/together.h"
 
-#include "codegen/schedule/tree/schedule.h"
 #include "frontend/data/bytes.h"
 
 #include <inttypes.h>
@@ -10,7 +9,7 @@
 #define CHECKSUM "the checksum %016" PRIx64
 
 static bool run_here(const Command *command, const Options *options, Error *error) {
-    return command->run ? command->run(options, error) : run_task(options, command->run_task, error);
+    return command->run ? command->run(options, error) : run_task(command, options, error);
 }
 
 bool run_command_together(const Command *command, Options *options, Error *error) {
@@ -77,27 +76,14 @@ static bool same_data_sizes(Task *task, Error *error) {
     return team_agrees(task->options->team, error, "the size of their data", "%s", *text ? text : "none");
 }
 
-static uint64_t hash_node(uint64_t hash, const Node *node) {
-    int head[] = {(int)node->op, (int)node->dtype, node->axis, node->variable};
-    hash = hash_bytes(hash_bytes(hash, head, sizeof head), &node->number, sizeof node->number);
-    hash = hash_bytes(hash_bytes(hash, &node->shape, sizeof(Shape)), &node->loops, sizeof(Shape));
-    for (int k = 0; k < node->arg_count; k++) hash = hash_bytes(hash, &node->args[k]->id, sizeof(int));
-    for (int k = 0; k < node_map_count(node); k++) hash = hash_bytes(hash, &node->maps[k], sizeof(Map));
-    return node->data ? hash_bytes(hash, node->data, shape_elements(&node->shape) * dtype_size(node->dtype)) : hash;
-}
-
 /* One build gives one plan for the same graphs and target. */
 static bool same_program(const Task *task, Error *error) {
     Team *team = task->options->team;
-    const Build *build = task->instance->build;
-    const Target *target = &build->target;
-    uint64_t hash = 0;
-    EACH (schedule, build->schedules)
-        EACH (node, (*schedule)->graph->nodes) hash = hash_node(hash, *node);
+    const Target *target = &task->instance->build->target;
     return team_agrees(team, error, "their instruction set or kind of device", "%s", target->name) &&
            team_agrees(team, error, "their devices' limits", "%d lanes, work-groups of %d and %d local bytes",
                        target->lanes, target->group_size, target->local_bytes) &&
-           team_agrees(team, error, "the graph that their script traces", CHECKSUM, hash) &&
+           team_agrees(team, error, "the graph that their script traces", CHECKSUM, task->instance->traced) &&
            team_agrees(team, error, "the epochs of their script", "%d", task->definition->epochs) &&
            team_agrees(team, error, "their seed", "%" PRIu64, task->instance->options.seed);
 }

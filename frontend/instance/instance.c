@@ -1,7 +1,8 @@
 #include "frontend/instance/instance.h"
 
 #include "codegen/c/opencl.h"
-#include "codegen/jit/cache.h"
+#include "codegen/jit/compile.h"
+#include "codegen/jit/plans.h"
 #include "frontend/support/machine.h"
 #include "frontend/support/spelling.h"
 
@@ -19,25 +20,38 @@ const char *path_stem(Arena *arena, const char *path) {
     return dot && dot != name ? arena_format(arena, "%.*s", (int)(dot - name), name) : name;
 }
 
-static Build *plan(Instance *instance, TraceRequests requests, const Target *target, int processes, Error *error) {
+static Instance *instance_new(const Definition *definition, TraceRequests requests) {
+    Arena arena = {0};
+    Instance *instance = NEW(&arena, Instance, 1);
+    *instance = (Instance){.arena = arena, .definition = definition, .program.arena = &instance->arena};
+    EACH (request, requests) PUSH(&instance->arena, instance->requests, *request);
+    return instance;
+}
+
+static bool trace(Instance *instance, Error *error) {
+    const TraceRequests *requests = &instance->requests;
+    return definition_trace(instance->definition, requests->items, requests->count, &instance->program, error);
+}
+
+static bool trace_recalled(const Instance *instance, Program *program, Error *error) {
+    const TraceRequests *requests = &instance->requests;
+    return definition_trace_recalled(instance->definition, requests->items, requests->count, program, error);
+}
+
+static bool plan(Instance *instance, const Target *target, int processes, Error *error) {
     Program *program = &instance->program;
-    program->arena = &instance->arena;
-    if (!definition_trace(instance->definition, requests.items, requests.count, program, error)) return NULL;
     program->processes = processes;
+    if (!target && processes > 1) return fail(error, "the reference interpreter runs on one process only");
     const char *name = path_stem(program->arena, instance->definition->path);
-    if (target) return build_for_target(program, name, target, error);
-    if (processes <= 1) return build_for_reference(program, name, error);
-    fail(error, "the reference interpreter runs on one process only");
-    return NULL;
+    instance->build =
+        target ? build_for_target(program, name, target, error) : build_for_reference(program, name, error);
+    return instance->build != NULL;
 }
 
 Instance *instance_plan(const Definition *definition, TraceRequests requests, const Target *target, int processes,
                         Error *error) {
-    Arena arena = {0};
-    Instance *instance = NEW(&arena, Instance, 1);
-    *instance = (Instance){.arena = arena, .definition = definition};
-    instance->build = plan(instance, requests, target, processes, error);
-    if (instance->build) return instance;
+    Instance *instance = instance_new(definition, requests);
+    if (trace(instance, error) && plan(instance, target, processes, error)) return instance;
     instance_close(instance);
     return NULL;
 }
@@ -54,19 +68,79 @@ static bool fits_in_memory(const Instance *instance, Error *error) {
                 quantity_text(usable, "B", usable_text));
 }
 
+static int process_count(const Instance *instance) {
+    return instance->options.team ? team_group(instance->options.team)->processes : 1;
+}
+
+/* One compilation's dealings with the cache of plans. */
+typedef struct {
+    Instance *instance;
+    const Target *target;
+    Digest key;
+    Bytes image;
+} Compilation;
+
+/* Sets the key, and the instance's build if the cache has it. */
+static bool look_up(Compilation *c, Error *error) {
+    Instance *instance = c->instance;
+    if (!instance->options.use_cache) return true;
+    PlanSource source = {.traced = instance->traced,
+                         .name = path_stem(&instance->arena, instance->definition->path),
+                         .target = c->target,
+                         .processes = process_count(instance)};
+    if (!plans_key(&source, &c->key, error)) return false;
+    if (!instance->options.needs_schedules)
+        instance->build = plans_fetch(c->key, c->target, &instance->program, &c->image);
+    return true;
+}
+
+/* Looks first without tracing, and then by the traced graphs. */
+static bool find_build(Compilation *c, Error *error) {
+    Instance *instance = c->instance;
+    const TraceRequests *requests = &instance->requests;
+    bool recalled = definition_recall(instance->definition, requests->items, requests->count, &instance->traced);
+    if (recalled && !look_up(c, error)) return false;
+    if (instance->build) {
+        instance->traced_late = arena_copy(&instance->arena, &(Program){.arena = &instance->arena}, sizeof(Program));
+        return true;
+    }
+    if (!(recalled ? trace_recalled(instance, &instance->program, error) : trace(instance, error))) return false;
+    instance->traced = program_digest(&instance->program);
+    return look_up(c, error);
+}
+
+static bool make_build(Compilation *c, Error *error) {
+    Instance *instance = c->instance;
+    if (!plan(instance, c->target, process_count(instance), error)) return false;
+    if (instance->options.device.backend == BACKEND_OPENCL) opencl_translate(&instance->arena, instance->build);
+    else if (!fits_in_memory(instance, error) || !native_image(&instance->arena, instance->build, &c->image, error))
+        return false;
+    if (instance->options.use_cache) plans_keep(c->key, instance->build, &instance->program, c->image);
+    return true;
+}
+
+static bool compile(Instance *instance, Error *error) {
+    Target target;
+    Compilation c = {.instance = instance, .target = &target};
+    if (!device_target(instance->options.device, &target, error)) return false;
+    if (instance->options.device.backend == BACKEND_CPU) target.cores = instance->options.threads;
+    if (!find_build(&c, error) || (!instance->build && !make_build(&c, error))) return false;
+    if (instance->options.device.backend == BACKEND_OPENCL) return true;
+    instance->code = fits_in_memory(instance, error) ? native_map(instance->build, c.image, error) : NULL;
+    return instance->code != NULL;
+}
+
+static bool interpret(Instance *instance, Error *error) {
+    return trace(instance, error) && plan(instance, NULL, process_count(instance), error) &&
+           fits_in_memory(instance, error);
+}
+
 static bool start(Instance *instance, Error *error) {
     const InstanceOptions *options = &instance->options;
     nnc_options opening = {.threads = options->threads, .seed = options->seed, .group = team_group(options->team)};
     if (options->device.backend == BACKEND_OPENCL) {
-        opencl_translate(&instance->arena, instance->build);
         opening.device = arena_format(&instance->arena, "opencl:%d", options->device.number);
         opening.cache = options->use_cache ? cache_folder(&instance->arena) : NULL;
-    } else if (!fits_in_memory(instance, error)) {
-        return false;
-    }
-    if (options->device.backend == BACKEND_CPU) {
-        instance->code = native_load(instance->build, options->use_cache, error);
-        if (!instance->code) return false;
     }
     nnc_status status = nnc_open(&instance->build->program, &opening, &instance->model);
     if (opening.cache) cache_trim();
@@ -74,15 +148,10 @@ static bool start(Instance *instance, Error *error) {
 }
 
 Instance *instance_open(const Definition *definition, TraceRequests requests, InstanceOptions options, Error *error) {
-    Target target;
-    bool compiled = options.device.backend != BACKEND_REFERENCE;
-    if (compiled && !device_target(options.device, &target, error)) return NULL;
-    if (options.device.backend == BACKEND_CPU) target.cores = options.threads;
-    int processes = options.team ? team_group(options.team)->processes : 1;
-    Instance *instance = instance_plan(definition, requests, compiled ? &target : NULL, processes, error);
-    if (!instance) return NULL;
+    Instance *instance = instance_new(definition, requests);
     instance->options = options;
-    if (start(instance, error)) return instance;
+    bool built = options.device.backend == BACKEND_REFERENCE ? interpret(instance, error) : compile(instance, error);
+    if (built && start(instance, error)) return instance;
     instance_close(instance);
     return NULL;
 }
@@ -95,8 +164,33 @@ void instance_close(Instance *instance) {
     arena_free(&arena);
 }
 
+/* It has no graphs if a script has changed the program since it was compiled. */
+static const Program *traced_program(const Instance *instance) {
+    Program *late = instance->traced_late;
+    if (!late) return &instance->program;
+    Error ignored;
+    if (!late->graphs.count && (!trace_recalled(instance, late, &ignored) || program_digest(late) != instance->traced))
+        *late = (Program){.arena = late->arena};
+    return late;
+}
+
+Results instance_results(Arena *arena, const Instance *instance, const char *entry, int rows) {
+    const nnc_plan_entry *planned = instance->build->plan.entries;
+    while ((int)planned->rows != rows || strcmp(planned->name, entry) != 0) planned++;
+    Results results = {0};
+    for (const nnc_plan_output *output = planned->outputs; results.count < (int)planned->output_count; output++) {
+        Result result = {.name = instance->build->program.tensors[output->tensor].name,
+                         .dtype = (DType)output->type,
+                         .shape.rank = output->rank};
+        memcpy(result.shape.dims, output->shape, sizeof output->shape);
+        PUSH(arena, results, result);
+    }
+    return results;
+}
+
 const Graph *instance_graph(const Instance *instance, const char *entry, int rows) {
-    EACH (graph, instance->program.graphs)
+    const Program *program = traced_program(instance);
+    EACH (graph, program->graphs)
         if ((*graph)->rows == rows && strcmp((*graph)->entry, entry) == 0) return *graph;
     return NULL;
 }
@@ -121,7 +215,9 @@ const Entry *find_entry(const Definition *definition, const char *name, Error *e
 bool entry_takes_rows(const Definition *definition, const Entry *entry, int rows, Error *error) {
     Arena arena = {0};
     Program program = {.arena = &arena};
-    bool traced = definition_trace(definition, &(TraceRequest){entry->name, rows}, 1, &program, error);
+    TraceRequest request = {entry->name, rows};
+    bool traced = definition_recall(definition, &request, 1, &(Digest){0}) ||
+                  definition_trace(definition, &request, 1, &program, error);
     arena_free(&arena);
     return traced;
 }

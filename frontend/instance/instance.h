@@ -18,14 +18,18 @@ typedef struct {
     int threads;
     uint64_t seed;
     bool use_cache;
-    Team *team; /* that shares each batch, or NULL */
+    bool needs_schedules; /* and functions, which a cached build lacks */
+    Team *team;           /* that shares each batch, or NULL */
 } InstanceOptions;
 
 typedef struct {
     Arena arena;
     const Definition *definition;
     InstanceOptions options;
-    Program program; /* its graphs are as they were traced */
+    TraceRequests requests;
+    Program program;      /* its graphs are as they were traced; after a warm start it may have only its variables */
+    Program *traced_late; /* NULL unless tracing was skipped; then `instance_graph` fills it */
+    Digest traced;        /* of the program as it was traced, if it is compiled */
     Build *build;
     NativeCode *code;
     nnc_model *model;
@@ -35,11 +39,21 @@ typedef struct {
    for the reference interpreter. */
 Instance *instance_plan(const Definition *definition, TraceRequests requests, const Target *target, int processes,
                         Error *error);
-/* All of the pipeline. The model has run `init`. */
+/* All of the pipeline, but for what the cache holds. The model has run `init`. */
 Instance *instance_open(const Definition *definition, TraceRequests requests, InstanceOptions options, Error *error);
 void instance_close(Instance *instance); /* accepts NULL */
 
-/* The traced graph of an entry at exactly this batch size, or NULL. */
+typedef struct {
+    const char *name;
+    DType dtype;
+    Shape shape;
+} Result;
+
+typedef LIST(Result) Results;
+
+/* The outputs of an entry that was requested at exactly this batch size. */
+Results instance_results(Arena *arena, const Instance *instance, const char *entry, int rows);
+/* Its traced graph, or NULL. After a warm start, the first call traces. */
 const Graph *instance_graph(const Instance *instance, const char *entry, int rows);
 
 /* Whether a call of the runtime succeeded. If not, its reason becomes the error. */

@@ -69,6 +69,7 @@ nnc_status binding_open(Binding *binding, const char *path, const Opening *openi
     binding->script = script_open(opening->defines, opening->define_count, error);
     if (!binding->script) return NNC_INVALID;
     host_library_open(binding->script, (HostDefaults){.options = options});
+    script_use_cache(binding->script);
     const Definition *definition = script_load(binding->script, path, error);
     if (!definition) return NNC_INVALID;
     options.seed = opening->seed < 0 ? definition->seed : (uint64_t)opening->seed;

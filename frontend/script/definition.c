@@ -148,8 +148,10 @@ const Definition *script_check_program(lua_State *lua, int index) {
     lua_rawget(lua, top + 1);
     Definition *definition = lua_touserdata(lua, -1);
     if (!definition) {
-        try_program(lua, index);
+        Trial *trial = NEW(arena_of(lua), Trial, 1);
+        try_program(lua, index, trial);
         definition = read_definition(lua);
+        definition->trial = trial;
         lua_pushvalue(lua, index);
         definition->reference = luaL_ref(lua, LUA_REGISTRYINDEX);
         lua_pushvalue(lua, index);

@@ -2,8 +2,6 @@
 #include "frontend/script/state.h"
 #include "frontend/support/spelling.h"
 
-#include <string.h>
-
 const char *push_located(lua_State *lua, const char *message) {
     const Origin *at = &script_of(lua)->origin;
     if (!at->file) return lua_pushstring(lua, message);
@@ -29,7 +27,7 @@ static int call_at(lua_State *lua, Origin origin, int index) {
 static bool find_user_caller(lua_State *lua, lua_Debug *caller) {
     for (int level = 1; lua_getstack(lua, level, caller); level++) {
         lua_getinfo(lua, "Sl", caller);
-        if (caller->currentline > 0) return strncmp(caller->source, "=" LIBRARY_MARK, sizeof LIBRARY_MARK) != 0;
+        if (caller->currentline > 0) return !is_library_source(caller->source);
     }
     return false;
 }
@@ -66,6 +64,7 @@ static int new_operation(lua_State *lua) {
     lua_Debug body;
     lua_getinfo(lua, ">u", &body);
     lua_pushinteger(lua, body.isvararg ? -1 : body.nparams);
+    declare_pure(lua, call_operation, "an operation");
     lua_pushcclosure(lua, call_operation, 3);
     return 1;
 }

@@ -166,6 +166,7 @@ static int differentiate(lua_State *lua) {
     Graph *graph = check_graph(lua);
     Node **gradients = NEW(graph->program->arena, Node *, by.count);
     Differentiation call = {.lua = lua}, *outer = script->differentiation;
+    declare_pure(lua, call_rule, "a gradient's rule");
     script->differentiation = &call;
     graph_differentiate(graph, output, upstream, by.items, by.count, gradients);
     script->differentiation = outer;

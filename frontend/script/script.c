@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern const EmbeddedFile library_files[];
+extern const EmbeddedFile library_files[]; /* as Lua's bytecode, from frontend/precompile */
 
 /* A call of a function of "nnc.host" on a path, if any, and a list of words. */
 typedef struct {
@@ -44,7 +44,7 @@ bool script_protect(Script *script, lua_CFunction body, void *context, Error *er
     return done;
 }
 
-static void push_module(lua_State *lua, const char *name) {
+void push_module(lua_State *lua, const char *name) {
     luaL_getsubtable(lua, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
     lua_getfield(lua, -1, name);
     lua_remove(lua, -2);
@@ -78,19 +78,24 @@ static int open_native(lua_State *lua) {
     lua_setfield(lua, -2, "MAX_RANK");
     lua_pushinteger(lua, MAX_ELEMENTS);
     lua_setfield(lua, -2, "MAX_ELEMENTS");
+    push_trace_notes(lua);
+    lua_setfield(lua, -2, "notes");
+    push_attributes(lua);
+    lua_setfield(lua, -2, "attributes");
     return 1;
 }
 
 static int open_libraries(lua_State *lua) {
     luaL_openlibs(lua);
     luaL_requiref(lua, "nnc.native", open_native, false);
+    purity_open(lua);
+    memo_open(lua);
     luaL_getsubtable(lua, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
     for (const EmbeddedFile *file = library_files; file->name; file++) {
-        const char *chunk_name = lua_pushfstring(lua, "=" LIBRARY_MARK "%s", file->name);
         const char *module = luaL_gsub(lua, luaL_gsub(lua, file->name, ".lua", ""), "/", ".");
-        if (luaL_loadbuffer(lua, file->data, file->size, chunk_name) != LUA_OK) lua_error(lua);
-        lua_setfield(lua, -5, module);
-        lua_pop(lua, 3);
+        if (luaL_loadbuffer(lua, file->data, file->size, file->name) != LUA_OK) lua_error(lua);
+        lua_setfield(lua, -4, module);
+        lua_pop(lua, 2);
     }
     lua_getglobal(lua, "require");
     lua_pushliteral(lua, "nnc.host");

@@ -9,6 +9,7 @@
 
 /* A Lua state with the `nnc` library. It owns every Definition, and must outlive the Programs traced from them. */
 typedef struct Script Script;
+typedef struct Trial Trial;
 
 typedef struct {
     const char *name;
@@ -30,6 +31,7 @@ typedef LIST(Layer) LayerList;
 /* What nnc.model, nnc.program or nnc.search returned. */
 typedef struct {
     Script *script;
+    Trial *trial;
     int reference;    /* of the program's table, in the Lua registry */
     const char *path; /* of the script that made it */
     int batch, epochs;
@@ -53,6 +55,8 @@ typedef struct {
 Script *script_open(const char *const *defines, int count, Error *error);
 /* Takes NULL. */
 void script_close(Script *script);
+/* From now on, a trace whose result the cache holds is skipped, if no script could tell. */
+void script_use_cache(Script *script);
 
 /* Runs a script that returns a program, and tries its entries, so that mistakes in them show here. */
 const Definition *script_load(Script *script, const char *path, Error *error);
@@ -74,6 +78,12 @@ const Entry *definition_entry(const Definition *definition, const char *name);
    variables, its inputs aside: it has those of the requested entries. */
 bool definition_trace(const Definition *definition, const TraceRequest *requests, int count, Program *program,
                       Error *error);
+
+/* Stands in for definition_trace, if the cache knows the program_digest that it would give. */
+bool definition_recall(const Definition *definition, const TraceRequest *requests, int count, Digest *digest);
+/* For when the graphs are needed after all. They are others if a script has changed the program since. */
+bool definition_trace_recalled(const Definition *definition, const TraceRequest *requests, int count, Program *program,
+                               Error *error);
 
 bool definition_layers(const Definition *definition, const char *entry, LayerList *layers, Error *error);
 

@@ -1,4 +1,4 @@
-/* Turns a definition into a Program. The library drives the tracing, through the native functions here. */
+/* The native functions through which the library makes a Program's variables and graphs. */
 #include "frontend/script/state.h"
 #include "ir/graph/rewrite.h"
 #include "ir/passes.h"
@@ -45,6 +45,7 @@ static int add_counters(lua_State *lua) {
 /* begin(entry, rows) */
 static int begin_graph(lua_State *lua) {
     script_of(lua)->graph = graph_new(check_program(lua), luaL_checkstring(lua, 1), check_int(lua, 2));
+    script_of(lua)->graphs_begun++;
     return 0;
 }
 
@@ -128,8 +129,7 @@ const luaL_Reg TRACE_FUNCTIONS[] = {{"variable", add_variable}, {"counters", add
                                     {"output", add_output},     {"assign", add_assignment}, {"check", add_check},
                                     {"finish", finish_graph},   {"reuse", reuse_graph},     {NULL, NULL}};
 
-/* Calls the host's function that is on the stack below `arguments` values, with `program` to fill. */
-static void call_tracing(lua_State *lua, Program *program, int arguments) {
+bool call_tracing(lua_State *lua, Program *program, int arguments) {
     Script *script = script_of(lua);
     Program *outer_program = script->program;
     Graph *outer_graph = script->graph;
@@ -137,64 +137,5 @@ static void call_tracing(lua_State *lua, Program *program, int arguments) {
     int status = lua_pcall(lua, arguments, 1, 0);
     script->program = outer_program;
     script->graph = outer_graph;
-    if (status != LUA_OK) lua_error(lua);
-}
-
-/* A program that lasts as long as the script. */
-static Program *new_program(lua_State *lua) {
-    Arena *arena = &script_of(lua)->arena;
-    return arena_copy(arena, &(Program){.arena = arena}, sizeof(Program));
-}
-
-void try_program(lua_State *lua, int index) {
-    push_host_function(lua, "describe");
-    lua_pushvalue(lua, index);
-    call_tracing(lua, new_program(lua), 1);
-}
-
-typedef struct {
-    const Definition *definition;
-    const TraceRequest *requests;
-    int count;
-    Program *program;
-    LayerList *layers;
-} Tracing;
-
-static int trace_requests(lua_State *lua) {
-    const Tracing *tracing = lua_touserdata(lua, 1);
-    push_host_function(lua, "trace");
-    lua_rawgeti(lua, LUA_REGISTRYINDEX, tracing->definition->reference);
-    lua_createtable(lua, tracing->count, 0);
-    for (int k = 0; k < tracing->count; k++) {
-        lua_createtable(lua, 0, 2);
-        lua_pushstring(lua, tracing->requests[k].entry);
-        lua_setfield(lua, -2, "entry");
-        lua_pushinteger(lua, tracing->requests[k].rows);
-        lua_setfield(lua, -2, "rows");
-        lua_rawseti(lua, -2, k + 1);
-    }
-    call_tracing(lua, tracing->program, 2);
-    return 0;
-}
-
-bool definition_trace(const Definition *definition, const TraceRequest *requests, int count, Program *program,
-                      Error *error) {
-    program->guard = definition->guard;
-    Tracing tracing = {.definition = definition, .requests = requests, .count = count, .program = program};
-    return script_protect(definition->script, trace_requests, &tracing, error);
-}
-
-static int trace_layers(lua_State *lua) {
-    const Tracing *tracing = lua_touserdata(lua, 1);
-    push_host_function(lua, "layers");
-    lua_rawgeti(lua, LUA_REGISTRYINDEX, tracing->definition->reference);
-    lua_pushstring(lua, tracing->requests->entry);
-    call_tracing(lua, new_program(lua), 2);
-    *tracing->layers = read_layers(lua);
-    return 0;
-}
-
-bool definition_layers(const Definition *definition, const char *entry, LayerList *layers, Error *error) {
-    Tracing tracing = {.definition = definition, .requests = &(TraceRequest){.entry = entry}, .layers = layers};
-    return script_protect(definition->script, trace_layers, &tracing, error);
+    return status == LUA_OK;
 }

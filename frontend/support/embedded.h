@@ -1,4 +1,4 @@
-/* Files that are built into the program. nnc_embed, in embed.cmake, makes a list of them that ends with a NULL name. */
+/* Files that are built into the program, in a list that ends with a NULL name. nnc_embed, in embed.cmake, makes one. */
 #ifndef NNC_FRONTEND_EMBEDDED_H
 #define NNC_FRONTEND_EMBEDDED_H
 

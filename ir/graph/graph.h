@@ -4,6 +4,7 @@
 
 #include "ir/graph/ops.h"
 #include "ir/support/arena.h"
+#include "ir/support/digest.h"
 #include "ir/support/error.h"
 #include "ir/support/table.h"
 
@@ -130,6 +131,9 @@ int program_add_variable(Program *program, const char *name, Role role, DType dt
 int program_find_variable(const Program *program, const char *name);
 /* The i32 counter with this name, made on first use. `words` is 0 for a scalar. */
 int program_counter(Program *program, const char *name, int words);
+
+/* Of all that a plan can depend on. That leaves out the files and lines of the origins. */
+Digest program_digest(const Program *program);
 
 /* The program's one copy of these maps. */
 const Map *program_share_maps(Program *program, const Map *maps, int count);

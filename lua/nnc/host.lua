@@ -11,6 +11,10 @@ local Trace = require "nnc.trace"
 
 local host = { load = function(_, path) return scripts.load(path) end }
 
+--- For each program, what its trial found: its `inventory`, its `runnable` entries, and the graphs that were `tried`.
+--- A trace that changes anything else can never be skipped.
+local notes = native.notes
+
 function host.program_methods() return program.methods end
 
 --- `defines` are the NAME=VALUE words for nnc.args.
@@ -49,7 +53,7 @@ end
 
 --- `extras` are further fields for the trace. Returns the trace.
 local function trace_entry(self, entry, rows, extras)
-  local trace <close> = Trace.open(self, entry, rows)
+  local trace <close> = Trace.open(self, notes[self].inventory, entry, rows)
   for key, value in next, extras or {} do trace[key] = value end
   native.at(self.site, ("entry '%s'"):format(entry.name), run_entry, trace, entry, rows)
   return trace
@@ -77,39 +81,48 @@ end
 --- Traces an entry at its own batch, and keeps the graph for when that is asked for.
 local function try(self, entry)
   local trace = trace_entry(self, entry, entry.batch, { to_measure = {} })
-  entry.tried = { graph = trace.graph, numbers = self.inventory.numbers }
+  notes[self].tried[entry] = { graph = trace.graph, numbers = trace.inventory.numbers }
   return trace
 end
 
-local function reuse(self, entry)
+local function reuse(inventory, entry, tried)
   local renumbered = {}
-  for _, field in ipairs(entry.fields) do self.inventory:number_of(field) end
-  for x, number in next, entry.tried.numbers do renumbered[number] = self.inventory.numbers[x] end
-  native.reuse(entry.tried.graph, renumbered)
+  for _, field in ipairs(entry.fields) do inventory:number_of(field) end
+  for x, number in next, tried.numbers do renumbered[number] = inventory.numbers[x] end
+  native.reuse(tried.graph, renumbered)
 end
 
---- Tries the entries, which also finds the program's settings and optimizer state, and returns its description.
-function host.describe(self)
+--- Tries the entries, which also finds the program's settings and optimizer state. Returns how many measures it has.
+function host.try(self)
   check.that(program.is(self), "the receiver", "a program", self)
-  self.inventory = native.at(self.site, nil, Inventory.new, self.net, self.fields)
-  self.inventory:declare_all()
-  local entries, measures, train, covered = { self.entries.init }, {}, self.entries.train, {}
+  local inventory, runnable = native.at(self.site, nil, Inventory.new, self.net, self.fields), {}
+  notes[self] = { inventory = inventory, runnable = runnable, tried = {} }
+  inventory:declare_all()
+  local train, to_measure, covered = self.entries.train, {}, {}
   if train then
     local trace = try(self, train)
-    for k, layer in ipairs(train.batch > 0 and trace.to_measure or {}) do
-      measures[k] = measuring_entry(train, layer, k)
-    end
+    to_measure = train.batch > 0 and trace.to_measure or {}
     covered = not trace.asked_mode and self.parts_of_train or {} -- they can bring in nothing that train did not
   end
   for name, entry in pairs(self.entries) do
-    if name ~= "init" then entries[#entries + 1] = entry end
+    runnable[name] = entry
     if name ~= "init" and entry ~= train and not covered[name] then try(self, entry) end
   end
   if self.has_own_init then try(self, self.entries.init) end
-  self.runnable = {}
-  for _, list in ipairs { entries, measures } do
-    for _, entry in ipairs(list) do self.runnable[entry.name] = entry end
+  for k, layer in ipairs(to_measure) do
+    local measure = measuring_entry(train, layer, k)
+    runnable[measure.name] = measure
   end
+  return #to_measure
+end
+
+--- It needs nothing else from the trial, which may have been skipped.
+function host.describe(self, measure_count)
+  local entries, measures, train = { self.entries.init }, {}, self.entries.train
+  for name, entry in pairs(self.entries) do
+    if name ~= "init" then entries[#entries + 1] = entry end
+  end
+  for k = 1, measure_count do measures[k] = measuring_entry(train, nil, k) end
   return {
     path = self.path, batch = self.batch or train and train.batch, epochs = self.epochs,
     seed = self.seed, guard = self.guard, data = self.data,
@@ -117,25 +130,36 @@ function host.describe(self)
   }
 end
 
-local function find_entry(self, name) return self.runnable[name] or check.unknown("entry", name, self.entries) end
+function host.skip_traces(count)
+  for _ = 1, count do Trace.skip() end
+end
+
+local function find_entry(self, name)
+  return notes[self].runnable[name] or check.unknown("entry", name, self.entries)
+end
 
 --- `requests` are `{ entry, rows }`.
 function host.trace(self, requests)
-  self.inventory:declare_all()
-  native.counters(check.names(self.runnable))
+  local inventory, tried = notes[self].inventory, notes[self].tried
+  inventory:declare_all()
+  native.counters(check.names(notes[self].runnable))
   local has_init = false
   for _, request in ipairs(requests) do has_init = has_init or request.entry == "init" end
   if not has_init then requests[#requests + 1] = { entry = "init" } end
   for _, request in ipairs(requests) do
     local entry = find_entry(self, request.entry)
     local rows = entry.batch > 0 and check.size(request.rows, "the batch") or 0
-    if entry.tried and rows == entry.batch then reuse(self, entry) else trace_entry(self, entry, rows) end
+    if tried[entry] and rows == entry.batch then
+      reuse(inventory, entry, tried[entry])
+    else
+      trace_entry(self, entry, rows)
+    end
   end
 end
 
 function host.layers(self, name)
   local entry, listing = find_entry(self, name), { paths = module.paths(self.net) }
-  self.inventory:declare_all()
+  notes[self].inventory:declare_all()
   trace_entry(self, entry, entry.batch, { listing = listing })
   return listing
 end

@@ -18,7 +18,7 @@ local Module = { __name = "module", __index = methods }
 local module = { nn = nn }
 
 --- Each module's kind, and the line that made it. They stay out of its fields, which are the user's.
-local about = setmetatable({}, { __mode = "k" })
+local about = setmetatable(native.attributes, { __mode = "k" })
 
 function Module:__tostring() return about[self].kind .. " module" end
 

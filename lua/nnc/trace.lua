@@ -9,10 +9,10 @@ local Trace = {}
 Trace.__index = Trace
 
 --- Starts a trace, which lasts until it is closed.
-function Trace.open(program, entry, rows)
+function Trace.open(program, inventory, entry, rows)
   if tensor.trace then check.fail("a program cannot be opened inside a traced function") end
   tensor.trace = setmetatable({
-    inventory = program.inventory, guard = program.guard, entry = entry, rows = rows, training = entry.training,
+    inventory = inventory, guard = program.guard, entry = entry, rows = rows, training = entry.training,
     values = {}, earlier = {}, assignments = {}, replayed = {}, rules = {}, checks = {}, inputs = {},
     added_losses = {}, lookups = {}, unchecked = {}, depth = 0,
     resumed_seed = math.random(0),
@@ -25,6 +25,9 @@ function Trace:__close()
   tensor.trace = nil
   math.randomseed(self.resumed_seed)
 end
+
+--- Moves math.random on as a trace does.
+function Trace.skip() math.randomseed(math.random(0)) end
 
 function Trace:value_of(x)
   x = self.inventory:own(x)

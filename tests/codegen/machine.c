@@ -81,7 +81,7 @@ static void run_emulated(const Probe *probe, void *memory, size_t bytes) {
 static void run_native(const Probe *probe, void *memory) {
     Build *build = probe_build(probe);
     Error error;
-    NativeCode *code = native_load(build, false, &error);
+    NativeCode *code = native_load(build, &error);
     cr_assert_not_null(code, "%s", error.message);
     build->plan.kernels[0](memory, NULL, ARGS, 0);
     native_unload(code);

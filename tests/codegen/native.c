@@ -1,24 +1,16 @@
-/* The machine code itself: its quality, its independence of libraries, and its cache. */
+/* The machine code itself: its quality, and its independence of libraries. */
 #include "machine.h"
 
 #include "codegen/jit/compile.h"
 
 #include <criterion/criterion.h>
-#include <dlfcn.h>
-#include <fcntl.h>
-#include <glob.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 static Arena arena;
 static const char *folder;
 
-static void set_up(void) {
-    folder = temporary_folder(&arena);
-    setenv("NNC_CACHE_DIR", arena_format(&arena, "%s/deep/cache", folder), 1);
-}
+static void set_up(void) { folder = temporary_folder(&arena); }
 
 static void tear_down(void) {
     remove_folder(folder);
@@ -133,11 +125,11 @@ static Build *build_storing(int number, int kernels) {
     return build;
 }
 
-static bool stores(int number, int kernels, bool use_cache) {
+static bool stores(int number, int kernels) {
     static const uint64_t ARGS[3] = {0};
     Build *build = build_storing(number, kernels);
     Error error;
-    NativeCode *code = native_load(build, use_cache, &error);
+    NativeCode *code = native_load(build, &error);
     bool right = code != NULL;
     for (int k = 0; k < kernels && right; k++) {
         float memory[4] = {0};
@@ -148,85 +140,7 @@ static bool stores(int number, int kernels, bool use_cache) {
     return right;
 }
 
-static int cache_files(const char **first) {
-    glob_t found = {0};
-    glob(arena_format(&arena, "%s*", cache_folder(&arena)), 0, NULL, &found);
-    int count = (int)found.gl_pathc;
-    if (count && first) *first = arena_format(&arena, "%s", found.gl_pathv[0]);
-    globfree(&found);
-    return count;
-}
-
-static bool llvm_is_loaded(void) { return dlopen(NNC_BINARY_DIR "/nnc-llvm.so", RTLD_LAZY | RTLD_NOLOAD) != NULL; }
-
 Test(native, kernels_keep_their_numbers_across_threads) {
-    cr_expect(stores(100, 21, false));
-    cr_expect(stores(0, 0, false));
-    cr_expect_eq(cache_files(NULL), 0);
-}
-
-Test(native, a_warm_start_never_loads_llvm) {
-    int status = 0;
-    pid_t child = fork();
-    if (child == 0) _exit(!stores(7, 2, true));
-    cr_assert(waitpid(child, &status, 0) == child && status == 0);
-    cr_expect(stores(7, 2, true));
-    cr_expect_not(llvm_is_loaded());
-    cr_expect(stores(8, 2, true));
-    cr_expect(llvm_is_loaded());
-    cr_expect_eq(cache_files(NULL), 2);
-}
-
-Test(native, a_damaged_entry_is_rebuilt) {
-    const char *path = NULL;
-    Bytes whole, again;
-    cr_assert(stores(7, 1, true) && cache_files(&path) == 1 && read_whole_file(&arena, path, &whole));
-    char *flipped = arena_copy(&arena, whole.data, whole.size);
-    flipped[whole.size / 2] ^= 4;
-    const Bytes damaged[] = {{flipped, whole.size}, {whole.data, whole.size - 1}, {whole.data, 0}};
-    for (int i = 0; i < 3; i++) {
-        write_file(path, damaged[i].data, damaged[i].size);
-        cr_expect(stores(7, 1, true));
-        cr_assert(read_whole_file(&arena, path, &again) && again.size == whole.size);
-        cr_expect_arr_eq(again.data, whole.data, whole.size);
-    }
-}
-
-Test(native, a_cache_that_cannot_be_written_is_no_error) {
-    write_file(arena_format(&arena, "%s/deep", folder), "a file", 6);
-    cr_expect(stores(7, 1, true));
-}
-
-Test(native, the_key_follows_the_target_but_not_the_notes) {
-    Build *builds[3] = {build_storing(7, 1), build_storing(7, 1), build_storing(7, 1)};
-    loop_note(builds[1]->functions.items[0], "model.lua:3");
-    builds[2]->target.features = "+other";
-    uint64_t keys[3] = {0};
-    Error error;
-    for (int i = 0; i < 3; i++) cr_assert(native_key(&arena, builds[i], &keys[i], &error));
-    cr_expect_eq(keys[0], keys[1]);
-    cr_expect_neq(keys[0], keys[2]);
-}
-
-static const char *add_large_file(const char *name, time_t used) {
-    const char *path = arena_format(&arena, "%s%s", cache_folder(&arena), name);
-    write_file(path, "", 0);
-    cr_assert_eq(truncate(path, CACHE_LIMIT_BYTES / 2), 0);
-    cr_assert_eq(utimensat(AT_FDCWD, path, (struct timespec[]){{used, 0}, {used, 0}}, 0), 0);
-    return path;
-}
-
-Test(native, the_oldest_entries_make_way_and_other_files_stay) {
-    cache_write(1, (Bytes){"one", 3});
-    const char *oldest = add_large_file("nnc-code-a", 1000), *newer = add_large_file("nnc-code-b", 2000);
-    const char *foreign = add_large_file("notes.txt", 500);
-    cache_write(2, (Bytes){"two", 3});
-    Bytes content;
-    cr_expect(cache_read(&arena, 1, &content) && cache_read(&arena, 2, &content));
-    cr_expect_neq(access(oldest, F_OK), 0);
-    cr_expect(access(newer, F_OK) == 0 && access(foreign, F_OK) == 0);
-
-    const char *program = add_large_file("nnc-code-c.opencl", 3000);
-    cache_trim();
-    cr_expect(access(newer, F_OK) != 0 && access(program, F_OK) == 0);
+    cr_expect(stores(100, 21));
+    cr_expect(stores(0, 0));
 }

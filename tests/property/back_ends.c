@@ -54,7 +54,7 @@ static CpuCosts miniature(CpuCosts costs) {
 
 static Outcome run_natively(Sample *sample, Build *build, int threads) {
     Error error;
-    NativeCode *code = native_load(build, false, &error);
+    NativeCode *code = native_load(build, &error);
     cr_assert(code, "seed %u: %s", sample->seed, error.message);
     Outcome outcome = run_build(sample, build, (nnc_options){.threads = threads});
     native_unload(code);

@@ -106,7 +106,7 @@ static Build *build_shared(Sample *sample, Target target) {
 static bool on_cpu(Sample *sample) {
     Error error;
     Build *build = build_shared(sample, target_host());
-    NativeCode *code = native_load(build, false, &error);
+    NativeCode *code = native_load(build, &error);
     cr_assert(code, "seed %u: %s", sample->seed, error.message);
     bool compared = expect_right_together(sample, build, (nnc_options){.threads = 2});
     native_unload(code);

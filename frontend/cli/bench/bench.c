@@ -61,12 +61,25 @@ static bool time_step(Bench *bench, Error *error) {
     return true;
 }
 
-static void print_result(const Bench *bench, double first_step_seconds, uint64_t peak_bytes) {
+/* Only a schedule knows them, so after a cached plan it makes one. */
+static bool count_flops(const Bench *bench, double *flops, Error *error) {
+    Task *task = bench->task;
+    const Build *build = task->instance->build;
+    *flops = calls_flops(bench->calls);
+    if (build->schedules.count || task->instance->options.device.backend == BACKEND_REFERENCE) return true;
+    Instance *planned =
+        instance_plan(task->definition, task->requests, &build->target, (int)build->program.processes, error);
+    if (!planned) return false;
+    *flops = calls_flops(calls_of_first_entry(&task->arena, planned->build));
+    instance_close(planned);
+    return true;
+}
+
+static void print_result(const Bench *bench, double flops, double first_step_seconds, uint64_t peak_bytes) {
     const Instance *instance = bench->task->instance;
     char text[QUANTITY_TEXT];
     printf("step        %s", quantity_text(bench->step_seconds, "s", text));
     int rows = rows_batch(&bench->rows, 0).count;
-    double flops = calls_flops(bench->calls);
     if (rows) printf(", %.0f rows/s", rows / bench->step_seconds);
     if (flops > 0) printf(", %s", quantity_text(flops / bench->step_seconds, "FLOP/s", text));
     printf("\nfirst step  %s after the process started\n", quantity_text(first_step_seconds, "s", text));
@@ -79,7 +92,9 @@ static bool report(Bench *bench, double first_step_seconds, Error *error) {
     const Options *options = bench->task->options;
     uint64_t peak_bytes = peak_resident_bytes();
     if (!options->json) {
-        print_result(bench, first_step_seconds, peak_bytes);
+        double flops;
+        if (!count_flops(bench, &flops, error)) return false;
+        print_result(bench, flops, first_step_seconds, peak_bytes);
         return !options->profile || bench_profile(bench, NULL, error);
     }
     json_t *result =
@@ -97,6 +112,7 @@ static bool bench_entry(Task *task, Error *error) {
     Bench bench = {.task = task};
     if (!entry || !rows_open_samples(task, entry, &bench.rows, error)) return false;
     request_entry(&task->arena, &task->requests, entry, rows_batch(&bench.rows, 0).count);
+    task->needs_schedules = task->options->profile;
     if (!task_start(task, error)) return false;
     bench.samples[0] = rows_sample(task, &bench.rows, 0);
     if (!bench_steps(&bench, 1, NULL, error)) return false;

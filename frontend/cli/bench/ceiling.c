@@ -66,7 +66,7 @@ bool measure_ceiling(const Target *target, const InstanceOptions *options, doubl
     Arena arena = {0};
     Build build = {.target = *target};
     PUSH(&arena, build.functions, chains_function(&arena, target));
-    NativeCode *code = native_load(&build, options->use_cache, error);
+    NativeCode *code = native_load(&build, error);
     bool measured = code && run_together(&build, (int)min_of(options->threads, usable_cores()), flops, error);
     native_unload(code);
     arena_free(&arena);

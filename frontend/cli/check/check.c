@@ -123,6 +123,7 @@ static bool check(Task *task, Error *error) {
     Rows *rows = NEW(&task->arena, Rows, entries.count);
     for (int i = 0; i < entries.count; i++)
         if (!request_checks(task, entries.items[i], &rows[i], error)) return false;
+    task->needs_schedules = true;
     if (!task_start(task, error)) return false;
     Checker checker = {.task = task};
     for (int i = 0; i < entries.count; i++)
