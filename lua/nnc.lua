@@ -4,9 +4,11 @@ local native = require "nnc.native"
 local tensor = require "nnc.tensor"
 
 for folder, files in pairs {
-  ops = "arithmetic functions indexing products reductions views",
-  nn = "activation attention convolution embedding linear normalization pooling recurrent standardize stateless vae",
-  loss = "classes elementwise",
+  ops = "arithmetic functions indexing products reductions views "
+    .. "arranging curves einsum interpolation rounding selecting sorting statistics",
+  nn = "activation attention convolution embedding linear normalization pooling recurrent standardize stateless vae "
+    .. "functional one_axis transformer vision",
+  loss = "classes ctc elementwise",
   optim = "adagrad adam custom rmsprop rprop sgd",
 } do
   for file in files:gmatch "%S+" do require(("nnc.%s.%s"):format(folder, file)) end

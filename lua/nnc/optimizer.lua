@@ -21,7 +21,7 @@ local variable = require "nnc.variable"
 ---@field name? string needed where a program has several optimizers
 ---@field accumulate? integer update once in this many steps
 ---@field clip_norm? number
----@field groups? table[] other options for the parameters whose name matches the Lua pattern `match`
+---@field groups? table[] other options for the parameters whose name matches `match`: a Lua pattern, or a list
 
 ---@class nnc.Optimizer
 local Optimizer = { __name = "optimizer", __tostring = function(self) return self.kind .. " optimizer" end }
@@ -49,12 +49,18 @@ function optimizer.check(value, what)
   return check.that(getmetatable(value) == Optimizer, what, "an optimizer, such as nnc.optim.adam {}", value)
 end
 
+local function read_patterns(given, name)
+  local patterns = check.is_plain(given) and check.list(given, name) or { given }
+  for _, pattern in ipairs(patterns) do check.type(pattern, name, "string") end
+  return patterns
+end
+
 local function read_group(given, number, base, readers)
   check.that(check.is_plain(given), "group " .. number, "a table of options", given)
   local inherited = {}
   for name in next, readers do inherited[name] = base[name] end
   local group = check.options(option.merge(inherited, given),
-    option.merge(readers, { match = option.required(option.of "string") }))
+    option.merge(readers, { match = option.required(read_patterns) }))
   local own_name = ("%sgroups.%d.lr"):format(base.prefix, number)
   group.rate = given.lr and variable.public.setting(own_name, group.lr) or base.rate
   return group
@@ -86,9 +92,11 @@ end
 
 local function matches(group, names)
   for _, name in ipairs(names) do
-    local valid, found = pcall(string.find, name, group.match)
-    if not valid then check.fail("the group '%s' is not a Lua pattern: %s", group.match, found) end
-    if found then return true end
+    for _, pattern in ipairs(group.match) do
+      local valid, found = pcall(string.find, name, pattern)
+      if not valid then check.fail("the group '%s' is not a Lua pattern: %s", pattern, found) end
+      if found then return true end
+    end
   end
   return false
 end
@@ -111,7 +119,7 @@ local function join_program(self, inventory)
     for _, x in ipairs(inventory.list) do
       used = used or x.variable.role == "parameter" and matches(group, inventory.names[x])
     end
-    if not used then check.fail("the group '%s' matches no parameter", group.match) end
+    if not used then check.fail("the group '%s' matches no parameter", table.concat(group.match, "', '")) end
   end
 end
 
@@ -203,6 +211,12 @@ end
 --- A gradient that is false leaves its parameter alone.
 function optimizer.update(self, parameters, gradients)
   native.at(self.site, self.kind, update, self, parameters, gradients)
+end
+
+--- Reads a momentum: a number, or a setting, which can change between steps.
+function optimizer.momentum(value, name, most)
+  if variable.is(value) and value.variable.role == "setting" then return value end
+  return check.number(value or 0, name, 0, most)
 end
 
 --- Adds `weight_decay * p`, as PyTorch's optimizers do before anything else.

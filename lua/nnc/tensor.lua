@@ -14,6 +14,14 @@ local shapes = require "nnc.shape"
 ---@operator mul(nnc.Value): nnc.Tensor
 ---@operator div(nnc.Value): nnc.Tensor
 ---@operator pow(nnc.Value): nnc.Tensor
+---@operator idiv(nnc.Value): nnc.Tensor
+---@operator mod(nnc.Value): nnc.Tensor
+---@operator band(nnc.Value): nnc.Tensor
+---@operator bor(nnc.Value): nnc.Tensor
+---@operator bxor(nnc.Value): nnc.Tensor
+---@operator shl(nnc.Value): nnc.Tensor
+---@operator shr(nnc.Value): nnc.Tensor
+---@operator bnot: nnc.Tensor
 ---@operator unm: nnc.Tensor
 
 ---@alias nnc.Value nnc.Tensor|number

@@ -20,6 +20,39 @@ t.test("constants made outside a trace serve every trace", function()
   for _ = 1, 2 do t.near(t.evaluate(function() return mask * gain end).output, { 1.905148, 1.905148, 0 }) end
 end)
 
+t.test("whole quotients are exact over all of i32, and a divisor of 0 is rejected", function()
+  local instance <close> = t.open(nil, function(b) return { q = b.a // b.b, r = b.a % b.b } end,
+    { a = nnc.i32(), b = nnc.i32() }, 64)
+  local a, b, q, r = {}, {}, {}, {}
+  for k = 1, 64 do
+    a[k], b[k] = math.random(-0x7fffffff, 0x7fffffff), math.random(1, (1 << k % 31 + 1) - 1) * (k % 3 == 0 and -1 or 1)
+    q[k], r[k] = a[k] // b[k], a[k] % b[k]
+  end
+  local out = instance:run("step", { a = a, b = b })
+  t.same({ out.q, out.r }, { q, r })
+  b[1] = 0
+  t.rejected("index", instance:run("step", { b = b }))
+end)
+
+t.test("randperm draws each number once, in a fresh order", function()
+  local instance <close> = t.open(nil, function() return nnc.randperm(50) end)
+  local drawn = instance:run("step").output:table()
+  t.differ(drawn, instance:run("step").output)
+  table.sort(drawn)
+  t.same(drawn, t.evaluate(function() return nnc.arange(50) end).output)
+end)
+
+t.test("a frozen parameter stays, a group takes several patterns, and momentum can be a setting", function()
+  local net = nnc.nn.Module { a = nnc.param(), b = nnc.param(), c = nnc.param(), d = nnc.param():freeze() }
+  local groups = { { match = { "a", "b" }, lr = 2 } }
+  local sgd = nnc.optim.sgd { lr = 1, momentum = nnc.setting("momentum", 0), groups = groups }
+  local instance <close> = t.open(net, function() nnc.minimize(-net.a - net.b - net.c - net.d, net, sgd) end)
+  instance:run "step"
+  instance:write("momentum", 0.5)
+  instance:run "step"
+  t.same({ instance:read "a", instance:read "b", instance:read "c", instance:read "d" }, { 5, 5, 2.5, 0 })
+end)
+
 t.test("argmax takes the first of equals, and top_k agrees with it", function()
   local out = t.evaluate(function()
     local x, labels = tensor { { 1, 5, 5 }, { 2, 2, 2 }, { 0, -1, 3 } }, tensor { 2, 0, 1 }:int()

@@ -44,6 +44,14 @@ function loss.huber(x, y, options)
   return reduce(tensor.with_gradient(value, { difference }, function(g) return g * slope end), o.reduction)
 end
 
+--- Takes the option `beta` (1).
+---@type nnc.Loss
+function loss.smooth_l1(x, y, options)
+  local o = read(options, { beta = option.number(1, 0) })
+  if o.beta == 0 then return loss.l1(x, y, o.reduction) end
+  return loss.huber(x, y, { delta = o.beta, reduction = o.reduction }) / o.beta
+end
+
 --- Binary cross-entropy of probabilities, with each logarithm held above -100. Takes the option `weight`.
 ---@type nnc.Loss
 function loss.bce(x, y, options)

@@ -1,4 +1,4 @@
--- LSTM and GRU, unrolled. Each layer projects the inputs of all steps in one contraction.
+-- Recurrences, unrolled, and their cells. Each layer projects the inputs of all steps in one contraction.
 local check = require "nnc.check"
 local layer = require "nnc.layer"
 local module = require "nnc.module"
@@ -15,6 +15,7 @@ local MAX_STEPS, MAX_LAYERS = 4096, 1024
 -- caller gave them.
 local lstm = { kind = "LSTM", gates = 4, states = { "h", "c" } }
 local gru = { kind = "GRU", gates = 3, states = { "h" } }
+local rnn = { kind = "RNN", gates = 1, states = { "h" }, options = { nonlinearity = option.choice("tanh", "relu") } }
 
 function lstm.input_bias(w) return w.bias_ih and w.bias_ih + w.bias_hh end
 
@@ -34,6 +35,10 @@ function gru.step(x, w, h)
   local candidate = (x_new + (x_reset + h_reset):sigmoid() * h_new):tanh()
   return candidate + (x_update + h_update):sigmoid() * (h - candidate)
 end
+
+rnn.input_bias = lstm.input_bias
+
+function rnn.step(x, w, h) return ops[w.nonlinearity](h and x + h:linear(w.weight_hh) or x) end
 
 local WEIGHTS = { "weight_ih", "weight_hh", "bias_ih", "bias_hh" }
 
@@ -64,7 +69,7 @@ local function forward(self, cell, o, x, given)
   for level = 1, o.num_layers do
     local outputs = {}
     for direction = 1, o.directions do
-      local position, w, states = (level - 1) * o.directions + direction, {}, {}
+      local position, w, states = (level - 1) * o.directions + direction, { nonlinearity = o.nonlinearity }, {}
       for _, name in ipairs(WEIGHTS) do w[name] = self[name .. suffix(level, direction)] end
       for s in ipairs(cell.states) do states[s] = given[s] and given[s]:select(1, position) end
       outputs[direction], states = unroll(cell, w, x, states, direction == 2)
@@ -86,11 +91,12 @@ local recurrent_options = {
 ---@field bias? boolean
 ---@field dropout? number between layers
 ---@field bidirectional? boolean
+---@field nonlinearity? "tanh"|"relu" of an RNN
 
 ---@return fun(inputs: integer, hidden: integer, options?: integer|nnc.RecurrentOptions): nnc.Module
 local function recurrent(cell)
   return function(inputs, hidden, options)
-    local o = check.options(options, recurrent_options, "num_layers")
+    local o = check.options(options, option.merge(recurrent_options, cell.options), "num_layers")
     o.inputs, o.hidden = check.size(inputs, "the number of inputs"), check.size(hidden, "the hidden size")
     if o.num_layers > MAX_LAYERS then check.fail("%d layers pass the limit of %d", o.num_layers, MAX_LAYERS) end
     o.directions = o.bidirectional and 2 or 1
@@ -114,3 +120,28 @@ end
 nn.LSTM = recurrent(lstm)
 --- `gru(x, h)` returns `output, h`.
 nn.GRU = recurrent(gru)
+--- `rnn(x, h)` returns `output, h`.
+nn.RNN = recurrent(rnn)
+
+---@return fun(inputs: integer, hidden: integer, options?: boolean|{ bias: boolean }): nnc.Module
+local function single_step(cell)
+  return function(inputs, hidden, options)
+    local o = check.options(options, { bias = option.flag(true) }, "bias")
+    local whole, fields = recurrent(cell)(inputs, hidden, o), {}
+    for _, name in ipairs(WEIGHTS) do fields[name] = whole[name .. suffix(1, 1)] end
+    function fields:forward(x, ...)
+      x = layer.input(x, { "batch", inputs })
+      local states, shape = { ... }, { x.shape[1], hidden }
+      for s, name in ipairs(cell.states) do
+        states[s] = layer.input(states[s] or tensor.constant(shape, "f32", 0), shape, "a state " .. name)
+      end
+      return cell.step(x:linear(self.weight_ih, cell.input_bias(self)), self, states[1], states[2])
+    end
+    return module.new(cell.kind .. "Cell", fields)
+  end
+end
+
+--- `cell(x, h, c)` returns `h, c`. `x` is [batch, inputs]; the optional states are [batch, hidden].
+nn.LSTMCell = single_step(lstm)
+--- `cell(x, h)` returns `h`.
+nn.GRUCell = single_step(gru)

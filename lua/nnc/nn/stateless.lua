@@ -29,10 +29,18 @@ nn.ReLU = plain("ReLU", "relu")
 nn.SiLU = plain("SiLU", "silu")
 nn.Tanh = plain("Tanh", "tanh")
 nn.Sigmoid = plain("Sigmoid", "sigmoid")
+nn.ReLU6 = plain("ReLU6", "relu6")
+nn.Hardswish = plain("Hardswish", "hardswish")
+nn.Hardsigmoid = plain("Hardsigmoid", "hardsigmoid")
+nn.Mish = plain("Mish", "mish")
+nn.GLU = tuned("GLU", "glu", "dim", option.integer(-1))
 nn.LeakyReLU = tuned("LeakyReLU", "leaky_relu", "negative_slope", option.number(0.01))
 nn.ELU = tuned("ELU", "elu", "alpha", option.number(1))
 nn.GELU = tuned("GELU", "gelu", "approximate", option.choice("none", "tanh"))
 nn.Dropout = tuned("Dropout", "dropout", "p", option.number(0.5, 0, 1))
+
+---@type fun(): nnc.Module
+function nn.Identity() return module.stateless("Identity", function(x) return x end) end
 
 --- Beyond two axes `dim` must be given, since PyTorch would guess the batch or the channels rather than the last.
 ---@type fun(options?: integer|{ dim?: integer }): nnc.Module

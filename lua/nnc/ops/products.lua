@@ -49,12 +49,25 @@ end
 local attention_options = {
   causal = option.flag(false),
   mask = option.new(nil, tensor.of),
+  bias = option.new(nil, tensor.float),
   scale = option.number(),
   dropout = option.number(0, 0, 1),
 }
 
---- Scaled dot-product attention over the last two axes. `mask` keeps the keys where it is not 0.
----@param options? { causal?: boolean, mask?: nnc.Tensor, scale?: number, dropout?: number }
+--- Keys or values, with each head repeated for all the heads of `q` that share it.
+local function for_each_head(x, q)
+  local heads, wanted = x.shape[#x.shape - 2] or 1, q.shape[#q.shape - 2] or 1
+  return heads > 1 and heads < wanted and wanted % heads == 0 and x:repeat_interleave(wanted // heads, -3) or x
+end
+
+local function check_broadcasts(x, shape, what)
+  local fits = shapes.equal(shapes.broadcast(shape, x.shape) or {}, shape)
+  return check.that(fits, what, "a tensor that broadcasts to " .. text(shape), x)
+end
+
+--- Scaled dot-product attention over the last two axes. `mask` keeps the keys where it is not 0, and `bias` is added to
+--- the scores.
+---@param options? { causal?: boolean, mask?: nnc.Tensor, bias?: nnc.Tensor, scale?: number, dropout?: number }
 ---@return nnc.Tensor
 function ops.attention(q, k, v, options)
   local o = check.options(options, attention_options)
@@ -65,15 +78,13 @@ function ops.attention(q, k, v, options)
     check.fail("expected queries [..., n, d], keys [..., m, d] and values [..., m, e], found %s, %s and %s",
       text(q.shape), text(k.shape), text(v.shape))
   end
+  k, v = for_each_head(k, q), for_each_head(v, q)
   local scores = q:matmul(k:transpose(-1, -2)) * (o.scale or 1 / math.sqrt(width))
   local shape = scores.shape
+  if o.bias then scores = scores + check_broadcasts(o.bias, shape, "the bias") end
   if o.causal then
     scores = tensor.iota(shape, { [#shape] = 1, [#shape - 1] = -1 }):le(0):where(scores, -math.huge)
   end
-  if o.mask then
-    local fits = shapes.equal(shapes.broadcast(shape, o.mask.shape) or {}, shape)
-    check.that(fits, "the mask", "a tensor that broadcasts to " .. text(shape), o.mask)
-    scores = o.mask:where(scores, -math.huge)
-  end
-  return reductions.softmax(scores, #shape, o.mask ~= nil):dropout(o.dropout):matmul(v)
+  if o.mask then scores = check_broadcasts(o.mask, shape, "the mask"):where(scores, -math.huge) end
+  return reductions.softmax(scores, #shape, (o.mask or o.bias) ~= nil):dropout(o.dropout):matmul(v)
 end

@@ -133,23 +133,19 @@ function ops.select(x, axis, position)
   return tensor.view(x, shape, map)
 end
 
---- Up to `count` pieces, of which only the last may be shorter.
----@type fun(x: nnc.Tensor, count: integer, axis?: integer): ...: nnc.Tensor
-function ops.chunk(x, count, axis)
-  x, axis = tensor_and_axis(x, axis or 1)
+--- Of `length` each, but for the last.
+local function cut(x, axis, length)
   local size, pieces = x.shape[axis], {}
-  local length = -(-size // check.size(count, "the count"))
   if size // length > MAX_CHUNKS then check.fail("expected at most %d pieces, found %d", MAX_CHUNKS, size // length) end
   for first = 1, size, length do pieces[#pieces + 1] = x:narrow(axis, first, math.min(length, size - first + 1)) end
   return table.unpack(pieces)
 end
 
---- Adds zeros at both ends of an axis. A negative count removes elements.
----@type fun(x: nnc.Tensor, axis: integer, before: integer, after: integer): nnc.Tensor
-function ops.pad(x, axis, before, after)
-  x, axis = tensor_and_axis(x, axis)
-  before, after = check.integer(before, "the padding before"), check.integer(after, "the padding after")
-  return slide(x, axis, check.size(before + x.shape[axis] + after, "the padded size"), -before, 1)
+--- Up to `count` pieces, of which only the last may be shorter.
+---@type fun(x: nnc.Tensor, count: integer, axis?: integer): ...: nnc.Tensor
+function ops.chunk(x, count, axis)
+  x, axis = tensor_and_axis(x, axis or 1)
+  return cut(x, axis, -(-x.shape[axis] // check.size(count, "the count")))
 end
 
 ---@type fun(x: nnc.Tensor, axes: integer|integer[]): nnc.Tensor
@@ -200,3 +196,5 @@ function ops.stack(tensors, axis)
   end
   return ops.cat(pieces, axis)
 end
+
+return { slide = slide, cut = cut, tensor_and_axis = tensor_and_axis }

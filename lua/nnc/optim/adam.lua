@@ -10,7 +10,9 @@ local function read_amsgrad(value, name)
 end
 
 --- 1 - beta ^ (step + 1), without the rounding of a beta near 1.
-local function bias_correction(beta, step) return -((step + 1) * math.log(beta)):expm1() end
+local function bias_correction(beta, step)
+  return -((step + 1) * (type(beta) == "number" and math.log(beta) or beta:log())):expm1()
+end
 
 --- The corrections move into scalars, which leaves one root and one division for each element.
 local function prepare(now, o)
@@ -36,19 +38,24 @@ local function update(p, g, state, now, o)
   return p - now.rate * state.exp_avg / (squares:sqrt() + now.eps)
 end
 
-local function validate(o) check.that(math.max(o.betas[1], o.betas[2]) < 1, "each of betas", "below 1", 1) end
+local function read_betas(value, name)
+  check.that(check.is_plain(value) and #value == 2, name, "a list of two numbers", value)
+  local betas = { optimizer.momentum(value[1], name .. "[1]", 1), check.number(value[2], name .. "[2]", 0, 1) }
+  check.that(betas[1] ~= 1 and betas[2] ~= 1, "each of betas", "below 1", 1)
+  return betas
+end
 
 local function adam(weight_decay, decoupled)
   local options = {
-    lr = option.number(1e-3, 0), betas = option.pair({ 0.9, 0.999 }, 0, 1), eps = option.number(1e-8, 0),
+    lr = option.number(1e-3, 0), betas = option.new({ 0.9, 0.999 }, read_betas), eps = option.number(1e-8, 0),
     weight_decay = option.number(weight_decay, 0), decoupled_weight_decay = option.flag(decoupled),
     amsgrad = option.new(false, read_amsgrad),
   }
-  return { options = options, prepare = prepare, update = update, validate = validate }
+  return { options = options, prepare = prepare, update = update }
 end
 
 ---@class nnc.AdamOptions: nnc.OptimizerOptions
----@field betas? number[]
+---@field betas? nnc.Value[] the first may be a setting
 ---@field eps? number
 ---@field weight_decay? number
 ---@field decoupled_weight_decay? boolean

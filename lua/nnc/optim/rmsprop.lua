@@ -7,7 +7,7 @@ local optim = optimizer.optim
 local rmsprop = {
   options = {
     lr = option.number(1e-2, 0), alpha = option.number(0.99, 0, 1), eps = option.number(1e-8, 0),
-    weight_decay = option.number(0, 0), momentum = option.number(0, 0), centered = option.flag(false),
+    weight_decay = option.number(0, 0), momentum = optimizer.momentum, centered = option.flag(false),
   },
 }
 
@@ -20,7 +20,7 @@ function rmsprop.update(p, g, state, now, o)
     variance = (variance - state.grad_avg * state.grad_avg):maximum(0) -- rounding can take it below
   end
   local direction = g / (variance:sqrt() + o.eps)
-  if o.momentum > 0 then
+  if o.momentum ~= 0 then
     state.momentum_buffer = o.momentum * state.momentum_buffer + direction
     direction = state.momentum_buffer
   end
@@ -31,7 +31,7 @@ end
 ---@field alpha? number
 ---@field eps? number
 ---@field weight_decay? number
----@field momentum? number
+---@field momentum? nnc.Value a number or a setting
 ---@field centered? boolean
 
 ---@type fun(options?: nnc.RmspropOptions): nnc.Optimizer

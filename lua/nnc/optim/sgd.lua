@@ -7,7 +7,7 @@ local optim = optimizer.optim
 
 local sgd = {
   options = {
-    lr = option.number(1e-3, 0), momentum = option.number(0, 0), dampening = option.number(0),
+    lr = option.number(1e-3, 0), momentum = optimizer.momentum, dampening = option.number(0),
     weight_decay = option.number(0, 0), nesterov = option.flag(false),
   },
 }
@@ -20,7 +20,7 @@ end
 
 function sgd.update(p, g, state, now, o)
   g = optimizer.decayed(g, p, o)
-  if o.momentum > 0 then
+  if o.momentum ~= 0 then
     local damped = o.dampening == 0 and g or g * now.step:eq(0):where(1, 1 - o.dampening)
     state.momentum_buffer = o.momentum * state.momentum_buffer + damped
     g = o.nesterov and g + o.momentum * state.momentum_buffer or state.momentum_buffer
@@ -29,7 +29,7 @@ function sgd.update(p, g, state, now, o)
 end
 
 ---@class nnc.SgdOptions: nnc.OptimizerOptions
----@field momentum? number
+---@field momentum? nnc.Value a number or a setting
 ---@field dampening? number
 ---@field weight_decay? number
 ---@field nesterov? boolean
