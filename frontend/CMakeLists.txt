@@ -1,6 +1,7 @@
 pkg_check_modules(LUA REQUIRED IMPORTED_TARGET lua5.4)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
+pkg_check_modules(MINIZIP REQUIRED IMPORTED_TARGET minizip)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
@@ -14,7 +15,8 @@ include(support/embed.cmake)
 nnc_embed(nnc_frontend runtime_files ${PROJECT_SOURCE_DIR}/runtime FLAT *.h */*.c */*.h CMakeLists.txt)
 add_subdirectory(precompile)
 target_link_libraries(nnc_frontend PRIVATE nnc_library)
-target_link_libraries(nnc_frontend PUBLIC nnc_ir PkgConfig::LUA PkgConfig::JANSSON PkgConfig::ZLIB PkgConfig::UTF8PROC csv m)
+target_link_libraries(nnc_frontend PUBLIC nnc_ir PkgConfig::LUA PkgConfig::JANSSON PkgConfig::ZLIB PkgConfig::MINIZIP
+                      PkgConfig::UTF8PROC csv m)
 foreach(library nnc_codegen nncrt)
   if(TARGET ${library})
     target_link_libraries(nnc_frontend PUBLIC ${library})

@@ -47,6 +47,6 @@ end
 
 --- The values that -D NAME=VALUE gave.
 ---@type table<string, string|number|boolean>
-nnc.args = {}
+nnc.args = require("nnc.defines").args
 
 return setmetatable(nnc, { __index = native.operation("nnc", function(_, name) check.unknown("name", name, nnc) end) })

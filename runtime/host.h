@@ -46,17 +46,33 @@ nnc_status nnc_profile_tiles(nnc_model *model, const char *entry, int rows, doub
 
 /* Parameters and buffers alone, as PyTorch loads them. */
 nnc_status nnc_save_weights(nnc_model *model, const char *path);
-/* nnc_save, with UTF-8 text of the host's own, such as its position in the data. */
-nnc_status nnc_save_progress(nnc_model *model, const char *path, const char *progress);
+
+/* The key, in a file's metadata, of nnc_saving.fields. */
+#define NNC_FIELDS_KEY "nnc.fields"
+
+/* The texts are UTF-8 of the host's own, or NULL. */
+typedef struct {
+    bool weights_only;
+    const char *progress; /* for a checkpoint: the position in the data */
+    const char *fields;   /* the columns and classes that the weights were trained with */
+} nnc_saving;
+
+nnc_status nnc_save_with(nnc_model *model, const char *path, const nnc_saving *request);
+/* Fails as saving a checkpoint would, if a value is not finite. */
+nnc_status nnc_check_finite(nnc_model *model);
 
 typedef struct {
     bool weights_only; /* takes no more than the weights from a checkpoint */
-    bool partial;      /* skips missing, unexpected and misshapen tensors in place of failing */
+    bool partial;      /* skips missing, unexpected and misshapen tensors, and fails only if that leaves none */
     /* If set, it hears of each such tensor, and the model's error then only counts them. */
     void (*on_mismatch)(void *context, const char *sentence);
     void *context;
+    /* For weights that are in several files. `given_by` has, for each of the model's tensors, the last `part` (from 1)
+       to have held it, or 0. Only the last part misses those that none has held. */
+    int *given_by, part, parts;
 
     bool was_checkpoint; /* results */
+    int loaded;          /* tensors */
     char *progress;      /* NULL if there is none; the caller frees it */
 } nnc_loading;
 

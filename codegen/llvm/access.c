@@ -1,6 +1,7 @@
 /* Loads and stores. No address is marked `inbounds`, because a masked one may lie anywhere. */
 #include "codegen/llvm/translate.h"
 
+#include <llvm/Config/llvm-config.h>
 #include <stdlib.h>
 
 enum { MAX_TERMS = 16 };
@@ -103,6 +104,21 @@ static LLVMValueRef lane_by_lane(const Translator *t, const Instruction *access,
     return loaded;
 }
 
+/* args[address] is the address. Its alignment is the next argument up to LLVM 21, and then an attribute of it. */
+static LLVMValueRef masked(const Translator *t, const Instruction *access, const char *name, LLVMTypeRef types[2],
+                           LLVMValueRef args[3], int address) {
+    int alignment = scalar_bytes(access->scalar);
+    if (LLVM_VERSION_MAJOR < 22) {
+        LLVMValueRef all[4];
+        for (int k = 0; k < 3; k++) all[k + (k > address)] = args[k];
+        all[address + 1] = llvm_integer(t, LOOP_I32, alignment);
+        return llvm_intrinsic(t, name, types, 2, all, 4);
+    }
+    LLVMValueRef call = llvm_intrinsic(t, name, types, 2, args, 3);
+    LLVMSetInstrParamAlignment(call, address + 1, alignment); /* here arguments count from 1 */
+    return call;
+}
+
 /* Any access that is not one plain load or store. */
 static LLVMValueRef irregular(const Translator *t, const Instruction *access, LLVMValueRef first) {
     bool dense = is_dense_access(access);
@@ -111,13 +127,12 @@ static LLVMValueRef irregular(const Translator *t, const Instruction *access, LL
     LLVMValueRef address = dense ? first : lane_addresses(t, access, first);
     LLVMValueRef mask = operand(t, access, ACCESS_MASK), stored = operand(t, access, ACCESS_VALUE);
     if (!mask) mask = LLVMConstAllOnes(llvm_type(t, LOOP_BOOL, access->lanes));
-    LLVMValueRef alignment = llvm_integer(t, LOOP_I32, scalar_bytes(access->scalar));
     LLVMTypeRef types[2] = {llvm_type(t, access->scalar, access->lanes), LLVMTypeOf(address)};
     if (stored)
-        return llvm_intrinsic(t, dense ? "llvm.masked.store" : "llvm.masked.scatter", types, 2,
-                              (LLVMValueRef[]){stored, address, alignment, mask}, 4);
-    return llvm_intrinsic(t, dense ? "llvm.masked.load" : "llvm.masked.gather", types, 2,
-                          (LLVMValueRef[]){address, alignment, mask, LLVMConstNull(types[0])}, 4);
+        return masked(t, access, dense ? "llvm.masked.store" : "llvm.masked.scatter", types,
+                      (LLVMValueRef[]){stored, address, mask}, 1);
+    return masked(t, access, dense ? "llvm.masked.load" : "llvm.masked.gather", types,
+                  (LLVMValueRef[]){address, mask, LLVMConstNull(types[0])}, 0);
 }
 
 /* What a load reads in place of its tensor when a scalar mask is false. That needs no branch. */

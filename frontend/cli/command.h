@@ -3,6 +3,7 @@
 #define NNC_CLI_COMMAND_H
 
 #include "frontend/cli/options.h"
+#include "frontend/support/warning.h"
 #include "ir/support/error.h"
 
 #include <stdio.h>
@@ -42,8 +43,5 @@ void print_overview(const Command *const *commands, FILE *out);
 void print_command_help(const Command *command, FILE *out);
 void print_man_page(const Command *const *commands, FILE *out);
 void print_completion(const Command *const *commands, FILE *out);
-
-/* One line on standard error. */
-void warn_user(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #endif

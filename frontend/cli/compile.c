@@ -1,6 +1,6 @@
 #include "codegen/c/opencl.h"
 #include "codegen/plan/tensors.h"
-#include "frontend/cli/task.h"
+#include "frontend/cli/weights.h"
 #include "frontend/export/export.h"
 #include "runtime/core/layout.h"
 
@@ -59,7 +59,8 @@ static bool request_entries(Task *task, Error *error) {
             if (is_wanted && (strcmp(entry->name, "train") == 0) == leading) request_sizes(task, entry);
         }
     EACH (measure, task->definition->measures)
-        if (wanted.count ? has_word(wanted, measure->name) : !task->options->weights) request_sizes(task, measure);
+        if (wanted.count ? has_word(wanted, measure->name) : !task->options->weights.count)
+            request_sizes(task, measure);
     return true;
 }
 
@@ -133,7 +134,7 @@ static bool read_initial_values(Compilation *c, Error *error) {
     nnc_plan_tensor *tensors = arena_copy(&task->arena, holder->tensors, (size_t)count * sizeof *tensors);
     for (int t = 0; t < count; t++) {
         bool is_weight = tensors[t].role == NNC_PARAMETER || tensors[t].role == NNC_BUFFER;
-        if (!(is_weight && task->options->weights) && tensors[t].role != NNC_SETTING) continue;
+        if (!(is_weight && task->options->weights.count) && tensors[t].role != NNC_SETTING) continue;
         size_t bytes = nnc_tensor_bytes(&tensors[t]);
         tensors[t].initial = memset(arena_alloc(&task->arena, bytes), NOT_GIVEN, bytes);
         nnc_write_tensor(instance->model, t, tensors[t].initial);
@@ -184,7 +185,7 @@ static bool compile(Task *task, Error *error) {
         warn_user("--device, --threads and --seed do not change the output; an app gives its own to nnc_open");
     Compilation c = {task, .bundle.name = options->name ? options->name : default_name(&task->arena, options->file)};
     bool done = choose_targets(&c, error) && request_entries(task, error) && build_targets(&c, error);
-    if (done && (options->weights || options->settings.count)) {
+    if (done && (options->weights.count || options->settings.count)) {
         task->instance = c.instances.items[0];
         done = read_initial_values(&c, error);
         task->instance = NULL;

@@ -114,7 +114,8 @@ static bool write_model(Arena *arena, const char *folder, const FannNet *net, Er
 static bool read_net(Arena *arena, const char *path, FannNet *net, Error *error) {
     Contents contents;
     bool ok = contents_open(&contents, path, error) &&
-              (fann_net_read(arena, contents.bytes, net, error) || fail(error, "%s: %s", path, error->message));
+              ((contents_decode(&contents, error) && fann_net_read(arena, contents.bytes, net, error)) ||
+               fail(error, "%s: %s", path, error->message));
     contents_close(&contents);
     return ok;
 }

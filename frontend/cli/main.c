@@ -1,10 +1,10 @@
 #include "frontend/cli/together.h"
+#include "frontend/data/watch.h"
 #include "frontend/support/spelling.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -25,15 +25,6 @@ static const Command *const commands[] = {&train_command,
                                           &import_command,
                                           &devices_command,
                                           NULL};
-
-void warn_user(const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    fputs("nnc: warning: ", stderr);
-    vfprintf(stderr, format, args);
-    fputc('\n', stderr);
-    va_end(args);
-}
 
 static const Command *find_command(const char *name, Error *error) {
     Spelling spelling = {.typed = name};
@@ -89,6 +80,7 @@ static void reserve_standard_streams(void) {
 int main(int argc, char **argv) {
     reserve_standard_streams();
     signal(SIGXFSZ, SIG_IGN); /* a write past `ulimit -f` then fails, as on a full disk */
+    watch_catch_bus_errors();
     if (argc < 2) {
         print_overview(commands, stderr);
         return EXIT_USAGE;

@@ -16,9 +16,9 @@ typedef struct {
     const char *file; /* the script, or the network to import */
     Words arguments;  /* what follows the script of `nnc run` */
 
-    const char *backend, *weights;
+    const char *backend;
     int64_t device, threads, seed, batch;
-    Words data, settings, defines;
+    Words weights, data, settings, defines;
     bool partial, no_cache, json;
 
     const char *out, *checkpoint, *log, *plot;

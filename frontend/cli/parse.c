@@ -149,7 +149,7 @@ static bool validate_shared(const Options *options, Error *error) {
     float value;
     EACH (pair, options->settings)
         if (!parse_setting(*pair, &value, error)) return false;
-    if (options->partial && !options->weights) return fail(error, "--partial needs --weights FILE");
+    if (options->partial && !options->weights.count) return fail(error, "--partial needs --weights FILE");
     bool on_opencl = options->backend && strcmp(options->backend, "opencl") == 0;
     if (options->device > 0 && !on_opencl && !has_word(options->backends, "opencl"))
         return fail(error, "--device picks an OpenCL device, so it needs --backend opencl");

@@ -97,7 +97,7 @@ static bool predict(Task *task, Error *error) {
     if (!entry->batch && options->keep.count)
         return fail(error, "the entry '%s' has no inputs, so there is no column for --keep", entry->name);
     Rows rows;
-    if (options->weights) PUSH(&task->arena, task->inputs, options->weights);
+    EACH (file, task->weights) PUSH(&task->arena, task->inputs, file->path);
     if (!rows_open_test(task, entry, &rows, error) || !task_check_output(task, options->out, error)) return false;
     rows_request(task, &rows);
     PredictionsRequest request = {0};

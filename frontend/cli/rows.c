@@ -1,7 +1,7 @@
 #include "frontend/cli/rows.h"
 
 #include "frontend/cli/random.h"
-#include "frontend/instance/snapshot.h"
+#include "frontend/instance/explain.h"
 #include "frontend/support/spelling.h"
 #include "ir/support/integers.h"
 
@@ -50,7 +50,7 @@ static DataRequest *request_data(Task *task, const Entry *entry, const Entry *ot
     EACH (field, task->definition->fields)
         has_targets |= field->is_target && (takes_field(entry, field) || takes_field(other, field));
     LIST(Field) fields = {0};
-    EACH (field, task->definition->fields)
+    for (const Field *field = task->fields; field < task->fields + task->definition->fields.count; field++)
         if (takes_field(entry, field) || takes_field(other, field) || (field->is_target && !has_targets))
             PUSH(&task->arena, fields, *field);
     DataRequest request = {.fields = fields.items,
@@ -83,6 +83,7 @@ bool rows_open(Task *task, const Entry *entry, const Entry *other, DataFiles fil
     Dataset *dataset = dataset_open(rows->request, error);
     if (!dataset) return false;
     PUSH(&task->arena, task->datasets, dataset);
+    for (int i = 0; dataset_warning(dataset, i); i++) warn_user("%s", dataset_warning(dataset, i));
     for (int i = 0; i < files.count; i++) PUSH(&task->arena, task->inputs, files.items[i].path);
     rows->dataset = dataset;
     *rows = rows_part(task, rows, entry, (RowRange){0, dataset_rows(dataset)});
@@ -171,8 +172,8 @@ static bool feed(const Rows *rows, const Instance *instance, const int *order, R
     RowRange in_file = {rows->range.first + batch.first, batch.count};
     EACH (field, rows->entry->fields) {
         int number = number_in_data(rows, field);
-        if (order) dataset_gather(rows->dataset, number, order + batch.first, batch.count, rows->staging);
-        else dataset_slice(rows->dataset, number, in_file, rows->staging);
+        if (!dataset_fetch(rows->dataset, number, order ? order + batch.first : NULL, in_file, rows->staging, error))
+            return false;
         nnc_status status = nnc_write(instance->model, field->name, rows->staging, field_bytes(field, batch.count));
         if (!instance_ok(instance, status, error)) return false;
     }
@@ -189,9 +190,10 @@ bool rows_feed_whole(const Rows *rows, const Instance *instance, const int *orde
 }
 
 bool rows_judge(const Rows *rows, const Instance *instance, int index, nnc_status status, Error *error) {
-    if (status != NNC_REJECTED) return instance_ok(instance, status, error);
     const char *entry = rows->entry->name;
     RowRange batch = rows_batch(rows, index);
+    if (status == NNC_OK) voice_doubts_at_times(instance, entry, batch.count);
+    if (status != NNC_REJECTED) return instance_ok(instance, status, error);
     if (rows->dataset && !rows_feed_whole(rows, instance, NULL, index, error)) return false;
     explain_rejection(instance, entry, batch.count, 0, error);
     if (!rows->dataset) return fail(error, "'%s' was rejected: %s", entry, error->message);

@@ -8,6 +8,7 @@ static bool run(const Options *options, Error *error) {
     Script *script = open_script(options, error);
     if (script && !options->no_cache) script_use_cache(script);
     bool done = script && script_run(script, options->file, options->arguments.items, options->arguments.count, error);
+    if (done) script_warn_of_unread_defines(script);
     script_close(script);
     return done;
 }

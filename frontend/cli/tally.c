@@ -10,9 +10,12 @@ static bool has_scalar(Results outputs, const char *name) {
 }
 
 static bool is_part(const Tally *tally, const char *name) {
-    EACH (mean, *tally)
+    EACH (mean, *tally) {
         if (mean->denominator && (strcmp(name, mean->numerator) == 0 || strcmp(name, mean->denominator) == 0))
             return true;
+        EACH (term, mean->terms)
+            if (strcmp(name, term->numerator) == 0 || strcmp(name, term->denominator) == 0) return true;
+    }
     return false;
 }
 
@@ -21,7 +24,13 @@ static Mean mean_of(Arena *arena, Results outputs, const char *name) {
                   .numerator = arena_format(arena, "%s.numerator", name),
                   .denominator = arena_format(arena, "%s.denominator", name)};
     if (has_scalar(outputs, ratio.numerator) && has_scalar(outputs, ratio.denominator)) return ratio;
-    return (Mean){.name = name, .numerator = name};
+    Mean mean = {.name = name, .numerator = name};
+    for (int k = 1;; k++) {
+        MeanTerm term = {.numerator = arena_format(arena, "%s.term%d.numerator", name, k),
+                         .denominator = arena_format(arena, "%s.term%d.denominator", name, k)};
+        if (!has_scalar(outputs, term.numerator) || !has_scalar(outputs, term.denominator)) return mean;
+        PUSH(arena, mean.terms, term);
+    }
 }
 
 Tally tally_new(Arena *arena, const Instance *instance, const Rows *rows) {
@@ -37,7 +46,10 @@ Tally tally_new(Arena *arena, const Instance *instance, const Rows *rows) {
 }
 
 void tally_clear(Tally *tally) {
-    EACH (mean, *tally) mean->sum = mean->weight = 0;
+    EACH (mean, *tally) {
+        mean->sum = mean->weight = 0;
+        EACH (term, mean->terms) term->sum = term->weight = 0;
+    }
 }
 
 double scalar_named(const nnc_scalar *scalars, int count, const char *name) {
@@ -46,10 +58,21 @@ double scalar_named(const nnc_scalar *scalars, int count, const char *name) {
     return NAN;
 }
 
+/* Returns its ratio in this run. */
+static double add_term(MeanTerm *term, const nnc_scalar *scalars, int count) {
+    double sum = scalar_named(scalars, count, term->numerator),
+           weight = scalar_named(scalars, count, term->denominator);
+    if (weight == 0 || !isfinite(sum)) return 0;
+    term->sum += sum;
+    term->weight += weight;
+    return (float)(sum / weight);
+}
+
 void tally_add(Tally *tally, const nnc_scalar *scalars, int count, int rows) {
     double weight = rows ? rows : 1;
     EACH (mean, *tally) {
         double value = scalar_named(scalars, count, mean->numerator);
+        EACH (term, mean->terms) value -= add_term(term, scalars, count);
         mean->sum += mean->denominator ? value : value * weight;
         mean->weight += mean->denominator ? scalar_named(scalars, count, mean->denominator) : weight;
     }
@@ -69,16 +92,32 @@ nnc_status tally_rows(Tally *tally, const Rows *rows, const Instance *instance, 
     return NNC_OK;
 }
 
+/* A loss over no labels at all is no loss of 0. */
+static double value_of(const Mean *mean) {
+    double value = mean->sum / mean->weight;
+    bool has_weight = !mean->terms.count || value != 0;
+    EACH (term, mean->terms) {
+        if (term->weight != 0) value += term->sum / term->weight;
+        has_weight |= term->weight != 0;
+    }
+    return has_weight ? value : NAN;
+}
+
 double tally_mean(const Tally *tally, const char *name) {
     EACH (mean, *tally)
-        if (strcmp(mean->name, name) == 0 && mean->weight != 0) return mean->sum / mean->weight;
+        if (strcmp(mean->name, name) == 0 && mean->weight != 0) return value_of(mean);
     return NAN;
 }
 
 void json_set_output(json_t *object, const char *name, double value) {
     Arena arena = {0};
     while (json_object_get(object, name)) name = arena_format(&arena, "output.%s", name);
-    json_object_set_new(object, name, isfinite(value) ? json_real(value) : json_null());
+    /* The nine digits of a real would round an i32. */
+    bool is_long_integer = fabs(value) >= 1e9 && fabs(value) <= 0x1p31 && value == floor(value);
+    json_object_set_new(object, name,
+                        is_long_integer   ? json_integer((json_int_t)value)
+                        : isfinite(value) ? json_real(value)
+                                          : json_null());
     arena_free(&arena);
 }
 

@@ -6,12 +6,19 @@
 
 #include <jansson.h>
 
+/* The outputs NAME.termK.numerator and NAME.termK.denominator: a part of NAME that is their ratio. */
+typedef struct {
+    const char *numerator, *denominator;
+    double sum, weight;
+} MeanTerm;
+
 /* A mean over rows; or, where the entry has the outputs NAME.numerator and NAME.denominator, the ratio of their sums.
  */
 typedef struct {
     const char *name;
     const char *numerator, *denominator; /* the second is NULL for a mean */
-    double sum, weight;
+    double sum, weight;                  /* of what the terms leave */
+    LIST(MeanTerm) terms;
 } Mean;
 
 typedef LIST(Mean) Tally;

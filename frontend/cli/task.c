@@ -1,13 +1,16 @@
 #include "frontend/cli/task.h"
 
 #include "frontend/cli/together.h"
+#include "frontend/cli/trained.h"
+#include "frontend/cli/weights.h"
+#include "frontend/data/watch.h"
 #include "frontend/host/host.h"
+#include "frontend/instance/explain.h"
 #include "frontend/support/machine.h"
 #include "frontend/support/spelling.h"
 #include "ir/support/integers.h"
 #include "runtime/os/file.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -28,7 +31,10 @@ bool run_task(const Command *command, const Options *options, Error *error) {
     if (task.script) task.definition = script_load(task.script, options->file, error);
     if (task.script && !task.definition && !strstr(options->file, ".lua"))
         fail(error, "expected a model's Lua script first, and any data after --data: %s", error->message);
-    bool done = task.definition && command->run_task(&task, error);
+    if (task.definition) script_warn_of_unread_defines(task.script);
+    bool done = task.definition && task_list_weights(&task, error);
+    if (done) task_recall_fields(&task);
+    done = done && command->run_task(&task, error);
     instance_close(task.instance);
     EACH (dataset, task.datasets) dataset_close(*dataset);
     script_close(task.script);
@@ -54,24 +60,8 @@ bool task_open_model(Task *task, Error *error) {
     if (options.device.backend == BACKEND_OPENCL && task->options->device == UNSET)
         options.device.number = device_in_turn(team_place_on_host(options.team));
     task->instance = instance_open(task->definition, task->requests, options, error);
+    watch_catch_bus_errors(); /* LLVM, an OpenCL driver and MPI each install a handler */
     return task->instance != NULL;
-}
-
-static void list_mismatch(void *context, const char *sentence) {
-    const Options *options = ((const Task *)context)->options;
-    if (options->partial) warn_user("%s: skipped: %s", options->weights, sentence);
-    else fprintf(stderr, "nnc: %s: %s\n", options->weights, sentence);
-}
-
-bool task_load_weights(Task *task, bool list_skipped, Error *error) {
-    if (!task->options->weights) return true;
-    nnc_loading loading = {.weights_only = true,
-                           .partial = task->options->partial,
-                           .on_mismatch = list_skipped ? list_mismatch : NULL,
-                           .context = task};
-    nnc_status status = nnc_load_with(task->instance->model, task->options->weights, &loading);
-    free(loading.progress);
-    return instance_ok(task->instance, status, error);
 }
 
 static bool check_setting(const Task *task, const char *name, Error *error) {
@@ -93,6 +83,7 @@ bool task_apply_settings(Task *task, Error *error) {
         const char *name = arena_format(&task->arena, "%.*s", (int)strcspn(*setting, "="), *setting);
         float value;
         if (!check_setting(task, name, error) || !parse_setting(*setting, &value, error)) return false;
+        warn_if_negative_rate(name, value);
         if (!instance_ok(task->instance, nnc_write(task->instance->model, name, &value, sizeof value), error))
             return false;
     }
@@ -105,7 +96,7 @@ bool task_start(Task *task, Error *error) {
 }
 
 void task_warn_if_untrained(const Task *task) {
-    if (!task->options->weights) warn_user("no --weights were given, so the model is untrained");
+    if (!task->weights.count) warn_user("no --weights were given, so the model is untrained");
 }
 
 bool same_file(const char *a, const char *b) {

@@ -6,12 +6,19 @@
 #include "frontend/data/dataset.h"
 #include "frontend/instance/instance.h"
 
+typedef struct {
+    const char *path;
+    int flag; /* which --weights named it, or its index of shards */
+} WeightsFile;
+
 struct Task {
     const Options *options;
     double start_time; /* of the process, by nnc_seconds */
     Arena arena;
     Script *script;
     const Definition *definition;
+    LIST(WeightsFile) weights;
+    Field *fields; /* the definition's, with the columns and the order of classes that the model is trained with */
     TraceRequests requests; /* what `task_open_model` compiles */
     bool needs_schedules;   /* so that it takes no cached plan */
     Instance *instance;
@@ -30,10 +37,9 @@ InstanceOptions instance_options(const Options *options, uint64_t seed);
 
 /* Compiles the requests and opens the model. */
 bool task_open_model(Task *task, Error *error);
-/* Each does nothing without its flag: --weights, and --set. */
-bool task_load_weights(Task *task, bool list_skipped, Error *error);
+/* It does nothing without --set. */
 bool task_apply_settings(Task *task, Error *error);
-/* All three in turn. */
+/* Opens the model, loads any --weights, and applies the settings. */
 bool task_start(Task *task, Error *error);
 void task_warn_if_untrained(const Task *task);
 

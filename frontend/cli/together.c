@@ -12,9 +12,20 @@ static bool run_here(const Command *command, const Options *options, Error *erro
     return command->run ? command->run(options, error) : run_task(command, options, error);
 }
 
+/* Each task would do all of the work, and write the same files. */
+static bool may_run_apart(const Command *command, const Options *options, Launch launch, Error *error) {
+    if (!options->out && strcmp(command->name, "train") != 0) return true;
+    return fail(
+        error,
+        "srun started this as task %d of several, with no way for them to meet; use `srun --mpi=pmix` or mpirun "
+        "to share the work, or `env -u SLURM_PROCID nnc` if each task has files of its own",
+        launch.process);
+}
+
 bool run_command_together(const Command *command, Options *options, Error *error) {
     Launch launch = launch_from_environment();
     if (launch.processes == 1) return run_here(command, options, error);
+    if (launch.is_apart) return may_run_apart(command, options, launch, error) && run_here(command, options, error);
     if (!command->shares_batches) {
         if (launch.process != 0) return true;
         if (launch.processes) warn_user("`nnc %s` runs on the first process alone", command->name);
@@ -50,6 +61,7 @@ static const char *flag_text(Arena *arena, const Options *options, const Flag *f
     case VALUE_PAIRS:
         EACH (pair, *(const Words *)field) text = arena_format(arena, "%s%s%s", text, *text ? " " : "", *pair);
         return *text ? text : "none";
+    case VALUE_REPEATED: return ((const Words *)field)->count ? "it" : "none";
     case VALUE_TEXT: return *(const char *const *)field ? "it" : "none";
     default: return *(const bool *)field ? "it" : "none";
     }

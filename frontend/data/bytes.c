@@ -3,6 +3,7 @@
 
 #include "ir/support/integers.h"
 
+#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
@@ -52,7 +53,7 @@ static bool inflate_members(z_stream *stream, Span packed, Buffer *out, Error *e
         if (status == Z_BUF_ERROR) return fail(error, "the gzip data is truncated");
         if (status != Z_OK && status != Z_STREAM_END)
             return fail(error, "the gzip data is damaged: %s", stream->msg ? stream->msg : zError(status));
-        if (out->size > GZIP_GRACE_BYTES && out->size / MAX_GZIP_RATIO > used)
+        if (grows_too_much(used, out->size))
             return fail(error,
                         "the gzip data grows past the limit of %d times its size; if you trust the file, "
                         "unpack it with gunzip",
@@ -84,6 +85,23 @@ bool contents_open(Contents *contents, const char *path, Error *error) {
     contents->view = (nnc_file_view){0};
     contents->bytes = (Span){contents->unpacked.data, contents->unpacked.size};
     return true;
+}
+
+bool contents_decode(Contents *contents, Error *error) {
+    Span bytes = contents->bytes;
+    if (!span_starts_with(bytes, "\xff\xfe") && !span_starts_with(bytes, "\xfe\xff")) return true;
+    Buffer text = {0};
+    size_t room = bytes.size / 2 * 3; /* a unit of UTF-16 takes up to three bytes */
+    if (!buffer_reserve(&text, room, error)) return false;
+    char *from = (char *)bytes.data, *to = text.data;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    bool is_open = (intptr_t)converter != -1,
+         converted = is_open && iconv(converter, &from, &bytes.size, &to, &room) == 0;
+    if (is_open) iconv_close(converter);
+    contents_close(contents);
+    text.size = to - text.data;
+    *contents = (Contents){.bytes = {text.data, text.size}, .unpacked = text};
+    return converted || fail(error, "the file is marked as UTF-16, but is damaged; save it as UTF-8");
 }
 
 void contents_close(Contents *contents) {

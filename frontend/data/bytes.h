@@ -14,6 +14,10 @@ enum {
     GZIP_GRACE_BYTES = 64 << 20,
 };
 
+static inline bool grows_too_much(uint64_t packed, uint64_t unpacked) {
+    return unpacked > GZIP_GRACE_BYTES && unpacked / MAX_GZIP_RATIO > packed;
+}
+
 /* A zeroed Buffer is empty. Unlike a list in an arena it fails cleanly, and leaves no old copies behind. */
 typedef struct {
     char *data;
@@ -37,7 +41,7 @@ typedef struct {
 
 bool span_starts_with(Span span, const char *prefix);
 
-/* A file, mapped or unpacked from gzip. */
+/* A file, mapped, or else unpacked from gzip or decoded. */
 typedef struct {
     Span bytes;
     nnc_file_view view;
@@ -46,6 +50,8 @@ typedef struct {
 
 /* The error names the path. Close the contents whether or not this succeeds. */
 bool contents_open(Contents *contents, const char *path, Error *error);
+/* If the bytes begin with UTF-16's byte-order mark, it replaces them with their UTF-8. */
+bool contents_decode(Contents *contents, Error *error);
 void contents_close(Contents *contents);
 
 #endif

@@ -1,5 +1,6 @@
 /* The body of a CSV or TSV file: numbers, class names and missing cells. */
-#include "frontend/data/csv_header.h"
+#include "frontend/data/csv_missing.h"
+#include "frontend/data/csv_totals.h"
 #include "frontend/data/scanner.h"
 
 #include <inttypes.h>
@@ -21,6 +22,8 @@ typedef struct {
     CsvHeader header;
     Records records;
     Names *classes; /* for each field */
+    Gaps gaps;
+    Totals totals;
     int64_t lines;
     MarkUse point, comma;
     bool has_unmarked; /* some real number is written as a whole one */
@@ -53,39 +56,9 @@ static bool check_marks(const CsvReader *reader, Error *error) {
                 doubtful->line, doubtful->shown);
 }
 
-static bool drop_line(Dataset *dataset, int64_t line, Error *error) {
-    Buffer *dropped = &dataset->dropped;
-    if ((size_t)line >= dropped->size) {
-        size_t more = line + 1 - dropped->size;
-        char *fresh = buffer_extend(dropped, more, error);
-        if (!fresh) return false;
-        memset(fresh, 0, more);
-    }
-    dropped->data[line] = true;
-    return true;
-}
-
-/* `values` is the field's part of the current line. */
 static bool fill_missing(CsvReader *reader, int i, char *values, int element, Error *error) {
-    const Field *field = source_field(reader->source, i);
-    size_t size = dtype_size(field->dtype);
-    switch (reader->options->missing) {
-    case MISSING_NUMBER:
-        if (!field_accepts(field, reader->options->missing_number, error))
-            return fail(error, "the value is missing, and data.missing does not suit field '%s': %s", field->name,
-                        error->message);
-        store_value(field->dtype, values, element, reader->options->missing_number);
-        return true;
-    case MISSING_PREVIOUS:
-        if (reader->lines == 0) return fail(error, "the value is missing, and no previous row has one");
-        values += element * size;
-        memcpy(values, values - reader->header.columns[i].count * size, size);
-        return true;
-    case MISSING_DROP:
-        store_value(field->dtype, values, element, 0);
-        return drop_line(reader->source->dataset, reader->lines, error);
-    default: return fail(error, "the value is missing; set data.missing to a number, \"previous\" or \"drop\"");
-    }
+    Gap gap = {.field = i, .element = element, .row = reader->lines, .line = reader->records.place.line};
+    return gaps_fill(&reader->gaps, gap, values, error);
 }
 
 static bool report_class(const Field *field, Span cell, bool is_ambiguous, Error *error) {
@@ -104,6 +77,8 @@ static bool read_class(CsvReader *reader, int i, Span cell, char *values, int el
     /* Predictions put an apostrophe before a name that a spreadsheet would take for a formula. */
     if (class == NAME_UNKNOWN && span_starts_with(cell, "'"))
         class = names_find(&reader->arena, &reader->classes[i], (Span){cell.data + 1, cell.size - 1});
+    if (class == NAME_UNKNOWN && truth_in(cell) >= 0)
+        class = names_find(&reader->arena, &reader->classes[i], as_span(truth_in(cell) ? "1" : "0"));
     if (class < 0)
         return is_missing(cell) ? fill_missing(reader, i, values, element, error)
                                 : report_class(field, cell, class == NAME_AMBIGUOUS, error);
@@ -124,11 +99,17 @@ static bool report_word(const Field *field, Span cell, Error *error) {
 static bool read_number(CsvReader *reader, int i, Span cell, char *values, int element, Error *error) {
     const Field *field = source_field(reader->source, i);
     Number number;
-    if (cell.size == 0 || parse_number(cell, &number) != cell.size)
-        return is_missing(cell) ? fill_missing(reader, i, values, element, error) : report_word(field, cell, error);
-    if (number.mark) note_mark(reader, &number, cell);
-    else reader->has_unmarked |= field->dtype == DTYPE_F32;
+    if (cell.size && parse_number(cell, &number) == cell.size) {
+        if (number.mark) note_mark(reader, &number, cell);
+        else reader->has_unmarked |= field->dtype == DTYPE_F32;
+    } else if (is_missing(cell)) {
+        return fill_missing(reader, i, values, element, error);
+    } else {
+        number.value = truth_in(cell);
+        if (number.value < 0) return report_word(field, cell, error);
+    }
     if (!field_accepts(field, number.value, error)) return false;
+    totals_add(&reader->totals, reader->header.columns[i].items[element], reader->records.place.line, number.value);
     store_value(field->dtype, values, element, number.value);
     return true;
 }
@@ -146,6 +127,9 @@ static bool read_field(CsvReader *reader, int i, Error *error) {
                                : read_number(reader, i, cell, values, element, error))
             continue;
         char name[EXCERPT_BYTES];
+        if (reader->options->headerless)
+            return fail(error, "line %" PRId64 ", column %d: %s%s", reader->records.place.line, column + 1,
+                        error->message, reader->lines ? "" : "; if this is a header, remove data.header = false");
         return fail(error, "line %" PRId64 ", column %d ('%s'): %s", reader->records.place.line, column + 1,
                     excerpt(reader->header.names.items[column], name), error->message);
     }
@@ -167,12 +151,14 @@ static bool check_width(const CsvReader *reader, Error *error) {
     while (count > reader->header.names.count && records_cell(records, count - 1).size == 0) count--;
     if (count >= reader->header.named && count <= reader->header.names.count) return true;
     bool may_be_commas = count > reader->header.named && records->place.separator == ',';
-    return fail(error, "line %" PRId64 ": expected %d cells, as in the header, found %d%s", records->place.line,
-                reader->header.named, count, may_be_commas ? "; a cell that holds a comma needs quotes" : "");
+    return fail(error, "line %" PRId64 ": expected %d cells, as in %s, found %d%s", records->place.line,
+                reader->header.named, reader->options->headerless ? "the first rows" : "the header", count,
+                may_be_commas ? "; a cell that holds a comma needs quotes" : "");
 }
 
 static bool read_line(CsvReader *reader, Error *error) {
     Dataset *dataset = reader->source->dataset;
+    if (totals_skip(&reader->totals, &reader->records)) return true;
     if (!check_width(reader, error)) return false;
     for (int i = 0; i < reader->source->fields.count; i++)
         if (!read_field(reader, i, error)) return false;
@@ -216,6 +202,25 @@ static bool prepare_fields(CsvReader *reader, Error *error) {
     return fail(error, "data.window is %d, but no field has that as its first size", reader->options->window);
 }
 
+static void warn_of_leak(CsvReader *reader) {
+    const Source *source = reader->source;
+    bool *is_in_window = NEW(&reader->arena, bool, reader->header.named);
+    for (int i = 0; i < source->fields.count; i++)
+        EACH (column, reader->header.columns[i])
+            is_in_window[*column] |= !source_field(source, i)->is_target && source_data(source, i)->count > 1;
+    for (int i = 0; i < source->fields.count; i++)
+        EACH (column, reader->header.columns[i]) {
+            if (!source_field(source, i)->is_target || source_data(source, i)->count > 1 || !is_in_window[*column])
+                continue;
+            char name[EXCERPT_BYTES];
+            source_warn(source,
+                        "each window holds its own answer: the target '%s' is the column '%s' on the window's last "
+                        "line; set data.horizon = 1 to forecast the next line, or 0 if this is meant",
+                        source_field(source, i)->name, excerpt(reader->header.names.items[*column], name));
+            return;
+        }
+}
+
 static bool read_table(CsvReader *reader, Span text, Error *error) {
     const Source *source = reader->source;
     if (!prepare_fields(reader, error) || !csv_read_header(&reader->arena, source, text, &reader->header, error))
@@ -223,9 +228,15 @@ static bool read_table(CsvReader *reader, Span text, Error *error) {
     for (int k = 0; k < source->dataset->request.keep_count; k++)
         if (source->dataset->kept[k].starts.size) reader->header.kept[k] = NAME_UNKNOWN; /* an earlier file gave it */
 
+    if (!reader->options->has_horizon) warn_of_leak(reader);
+    reader->gaps = gaps_new(&reader->arena, source, &reader->header);
+    reader->totals = totals_new(&reader->arena, source, &reader->header);
+
     records_open(&reader->records, reader->header.body, text.data + text.size, true, error);
     bool ok = read_lines(reader, error) && check_marks(reader, error);
     records_close(&reader->records);
+    gaps_warn(&reader->gaps);
+    totals_warn(&reader->totals);
     for (int i = 0; i < source->fields.count; i++) {
         FieldData *data = source_data(source, i);
         data->lines =

@@ -1,12 +1,8 @@
 /* Which record of a table is its header, and what separates its cells. */
 #include "frontend/data/csv_header.h"
 
-#include "frontend/data/scanner.h"
-
 #include <inttypes.h>
 #include <string.h>
-
-enum { HEADER_SEARCH_RECORDS = 40 };
 
 /* The evidence for one reading of one record, the weightiest first. */
 typedef struct {
@@ -24,18 +20,6 @@ static bool is_better(const Candidate *a, const Candidate *b) {
     return a->tops_numbers && !b->tops_numbers;
 }
 
-/* A record with no word in it is data, so its NA and NaN stand for numbers. Beside a word, "Na" may be a name. */
-static int count_numbers(const Records *records) {
-    int count = 0, gaps = 0;
-    for (int i = 0; i < records->count; i++) {
-        Span cell = records_cell(records, i);
-        Number number;
-        count += cell.size && parse_number(cell, &number) == cell.size;
-        gaps += cell.size && is_missing(cell);
-    }
-    return count + gaps == records->filled ? records->filled : count;
-}
-
 /* Counts each name once, so that a row that repeats a word does not outvote the header. */
 static int count_known(Arena *arena, const Records *records, Names *known, int64_t *seen_on) {
     int count = 0;
@@ -51,8 +35,9 @@ static int count_known(Arena *arena, const Records *records, Names *known, int64
 static int collect_known_names(Arena *arena, const DataRequest *request, Names *known) {
     LIST(const char *) all = {0};
     for (int f = 0; f < request->field_count; f++) {
-        FieldColumns columns = csv_columns_of(&request->options, &request->fields[f]);
-        for (int i = 0; i < columns.count; i++) PUSH(arena, all, columns.names[i]);
+        ColumnNames columns = csv_columns_of(&request->options, &request->fields[f]);
+        EACH (name, columns) PUSH(arena, all, *name);
+        EACH (name, request->fields[f].trained_columns) PUSH(arena, all, *name);
     }
     for (int k = 0; k < request->keep_count; k++) PUSH(arena, all, request->keep[k]);
     Table added = {0};
@@ -65,14 +50,17 @@ static int collect_known_names(Arena *arena, const DataRequest *request, Names *
 }
 
 /* `width` is how many numbers a line of data should hold, which tells data from notes above the header. */
-static void weigh_records(const DataRequest *request, Records *records, int width, Candidate *best) {
+static void weigh_records(const DataRequest *request, Span text, char separator, int width, Candidate *best) {
+    Records reading, *records = &reading;
+    Error ignored;
+    records_open(records, (RecordPlace){text.data, 1, separator}, text.data + text.size, false, &ignored);
     Arena arena = {0};
     Names known = {0};
     int64_t *seen_on = NEW(&arena, int64_t, collect_known_names(&arena, request, &known));
     Candidate above = {0};
     int above_count = 0;
-    for (int i = 0; i < HEADER_SEARCH_RECORDS && records_next(records) && records->count; i++) {
-        int numbers = count_numbers(records);
+    for (int i = 0; i < SEARCHED_RECORDS && records_next(records) && records->count; i++) {
+        int numbers = records_count_numbers(records);
         above.tops_numbers = numbers > 0 && records->count == above_count;
         if (is_better(&above, best)) *best = above;
         if (i > 0 && numbers >= width && numbers > 1 && above.tops_numbers) break;
@@ -88,6 +76,7 @@ static void weigh_records(const DataRequest *request, Records *records, int widt
         if (numbers == records->filled && numbers >= width && numbers > 1) break;
     }
     arena_free(&arena);
+    records_close(records);
 }
 
 static Candidate find_header(const Source *source, Span text) {
@@ -98,15 +87,13 @@ static Candidate find_header(const Source *source, Span text) {
         int own = csv_line_width(field, &request->options);
         if (!csv_listed_columns(&request->options, field) && own > width) width = own;
     }
-    /* Commas go last, since the other separators rarely turn up inside a cell. */
-    Candidate best = {0};
-    for (const char *separator = "\t;,"; *separator; separator++) {
-        Records records;
-        Error ignored;
-        records_open(&records, (RecordPlace){text.data, 1, *separator}, text.data + text.size, false, &ignored);
-        weigh_records(request, &records, width, &best);
-        records_close(&records);
-    }
+    Candidate best = {0}, spaced = {0};
+    for (const char *separator = CSV_SEPARATORS; *separator; separator++)
+        weigh_records(request, text, *separator, width, &best);
+    /* Spaces turn up inside names, so they separate cells only where nothing else does. */
+    if (!best.is_split || !(best.known_names || best.tops_numbers))
+        weigh_records(request, text, BLANKS, width, &spaced);
+    if (spaced.is_split && (spaced.tops_numbers || spaced.known_names > 1)) return spaced;
     if (!best.place.at) best.place = (RecordPlace){text.data, 1};
     if (!best.is_split) best.place.separator = ',';
     return best;
@@ -124,19 +111,28 @@ static bool copy_names(Arena *arena, Records *records, CsvHeader *header, Error 
     return true;
 }
 
-bool csv_read_header(Arena *arena, const Source *source, Span text, CsvHeader *header, Error *error) {
-    *header = (CsvHeader){0};
+static bool read_names(Arena *arena, const Source *source, Span text, CsvHeader *header, Error *error) {
     Candidate found = find_header(source, text);
     if (found.has_twin && !found.known_names)
         return fail(error,
                     "line %" PRId64 ": the header is ambiguous: this line is either the header under a title, or a row "
-                    "with words for numbers; mend the row, remove the title, or list the columns in data.columns",
+                    "with words for numbers; mend the row, remove the title, list the columns in data.columns, or "
+                    "set data.header = false if there is none",
                     found.place.line);
     Records records;
     records_open(&records, found.place, text.data + text.size, true, error);
     bool ok = copy_names(arena, &records, header, error);
-    int64_t line = records.place.line;
+    header->line = records.place.line;
     records_close(&records);
-    return ok && (csv_match_columns(arena, source, header, error) ||
-                  fail(error, "line %" PRId64 ": %s", line, error->message));
+    return ok;
+}
+
+bool csv_read_header(Arena *arena, const Source *source, Span text, CsvHeader *header, Error *error) {
+    *header = (CsvHeader){0};
+    bool headerless = source->dataset->request.options.headerless;
+    if (!(headerless ? csv_number_columns : read_names)(arena, source, text, header, error)) return false;
+    for (int i = 0; i < header->named; i++)
+        if (header->names.items[i].size) names_add(arena, &header->places, header->names.items[i], i);
+    return csv_match_columns(arena, source, header, error) ||
+           fail(error, "line %" PRId64 ": %s", header->line, error->message);
 }

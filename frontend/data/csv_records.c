@@ -1,10 +1,9 @@
 #include "frontend/data/csv_records.h"
 
-#include "frontend/data/words.h"
+#include "frontend/data/scanner.h"
 
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 enum { PARSER_BLOCK_BYTES = 1 << 16 };
 
@@ -21,7 +20,11 @@ static size_t trailing_blank(const char *text, size_t size) {
 
 static void add_cell(void *cell, size_t size, void *context) {
     Records *records = context;
-    if (records->failed) return;
+    if (records->failed || (!cell && records->next.separator == BLANKS)) return;
+    /* No program puts rows of a TSV file in one cell: these quotes are text, on two different lines. */
+    if (records->next.separator == '\t' && size && memchr(cell, '\t', size) &&
+        (memchr(cell, '\n', size) || memchr(cell, '\r', size)))
+        records->is_misquoted = true;
     const char *first = cell; /* libcsv trims only outside quotes */
     for (size_t blank; (blank = leading_blank(first, size)); size -= blank) first += blank;
     for (size_t blank; (blank = trailing_blank(first, size));) size -= blank;
@@ -42,17 +45,22 @@ static void end_record(int terminator, void *context) {
     ((Records *)context)->is_complete = true;
 }
 
-void records_open(Records *records, RecordPlace start, const char *end, bool strict, Error *error) {
-    *records = (Records){.next = start, .end = end, .error = error};
-    csv_init(&records->parser, strict ? CSV_STRICT | CSV_STRICT_FINI : 0);
-    csv_set_delim(&records->parser, start.separator);
+static void start_parser(Records *records) {
+    csv_init(&records->parser, CSV_STRICT | CSV_STRICT_FINI | CSV_EMPTY_IS_NULL);
+    csv_set_delim(&records->parser, records->next.separator);
     csv_set_blk_size(&records->parser, PARSER_BLOCK_BYTES);
+}
+
+void records_open(Records *records, RecordPlace start, const char *end, bool strict, Error *error) {
+    *records = (Records){.next = start, .end = end, .strict = strict, .error = error};
+    start_parser(records);
 }
 
 void records_close(Records *records) {
     csv_free(&records->parser);
     buffer_free(&records->text);
     buffer_free(&records->ends);
+    buffer_free(&records->line);
 }
 
 /* The end of the next line, looking no further than `limit`. The search for LF is kept for files with CR alone. */
@@ -67,21 +75,37 @@ static const char *line_end(Records *records, const char *limit) {
 }
 
 static bool parser_failed(Records *records, const char *cause) {
-    if (csv_error(&records->parser) == CSV_ENOMEM) cause = "out of memory";
-    return fail(records->error, "column %d: %s", records->count + 1, cause);
+    records->is_misquoted = csv_error(&records->parser) != CSV_ENOMEM;
+    return fail(records->error, "column %d: %s", records->count + 1, records->is_misquoted ? cause : "out of memory");
+}
+
+static bool parse_line(Records *records, const char *at, size_t size) {
+    if (records->next.separator == BLANKS) {
+        records->line.size = 0;
+        char *spaced = buffer_extend(&records->line, size, records->error);
+        if (!spaced) return false;
+        for (size_t i = 0; i < size; i++) spaced[i] = at[i] == '\t' ? ' ' : at[i];
+        at = spaced;
+    }
+    return csv_parse(&records->parser, at, size, add_cell, end_record, records) == size ||
+           parser_failed(records, "a misplaced quote; put the cell in quotes and double each quote inside it");
 }
 
 /* Feeding libcsv a line at a time stops it after each record, and counts lines. */
 static bool parse_record(Records *records) {
+    records->count = records->filled = 0;
+    records->text.size = records->ends.size = 0;
+    records->is_complete = records->is_misquoted = false;
     const size_t most = (size_t)MAX_RECORD_MIB << 20;
     const char *start = records->next.at, *limit = (size_t)(records->end - start) > most ? start + most : records->end;
     while (!records->is_complete && records->next.at < records->end) {
         const char *at = records->next.at, *end = line_end(records, limit);
-        if (end > limit)
+        if (end > limit) {
+            records->is_misquoted = at > start;
             return fail(records->error, "a row longer than the limit of %d MiB, or a quote that is never closed",
                         MAX_RECORD_MIB);
-        if (csv_parse(&records->parser, at, end - at, add_cell, end_record, records) != (size_t)(end - at))
-            return parser_failed(records, "a misplaced quote; put the cell in quotes and double each quote inside it");
+        }
+        if (!parse_line(records, at, end - at)) return false;
         records->next.at = end;
         records->next.line++;
         if (records->failed) return false;
@@ -92,20 +116,64 @@ static bool parse_record(Records *records) {
     return !records->failed;
 }
 
+static bool has_quoted_cell(const Records *records) {
+    for (int i = 0; i < records->count; i++)
+        if (span_starts_with(records_cell(records, i), "\"")) return true;
+    return false;
+}
+
+/* A program that quotes some cells would have quoted them all rightly, so such a line is damaged. */
+static bool parse_with_quotes_as_text(Records *records) {
+    csv_free(&records->parser);
+    records->next = records->place;
+    start_parser(records);
+    csv_set_quote(&records->parser, '\0');
+    bool parsed = parse_record(records);
+    csv_set_quote(&records->parser, '"');
+    return parsed && !(records->strict && records->place.separator != '\t' && has_quoted_cell(records));
+}
+
 bool records_next(Records *records) {
     do {
         records->place = records->next;
         records->count = records->filled = 0;
-        records->text.size = records->ends.size = 0;
-        records->is_complete = false;
         if (records->next.at == records->end) return true;
-        if (!parse_record(records))
-            return fail(records->error, "line %" PRId64 ": %s", records->place.line, records->error->message);
+        const char *line_feed = records->next_line_feed;
+        bool parsed = parse_record(records);
+        if (records->is_misquoted && !records->failed) {
+            records->next_line_feed = line_feed;
+            parsed = parse_with_quotes_as_text(records);
+        }
+        if (!parsed) return fail(records->error, "line %" PRId64 ": %s", records->place.line, records->error->message);
     } while (records->filled == 0);
     return true;
 }
 
+bool records_is_last(const Records *records) {
+    const char *at = records->next.at;
+    while (at < records->end && (*at == records->next.separator || (*at && strchr(" \t\r\n\"", *at)))) at++;
+    return at == records->end;
+}
+
+/* Beside a word, "Na" may be a name. */
+int records_count_numbers(const Records *records) {
+    int count = 0, gaps = 0;
+    for (int i = 0; i < records->count; i++) {
+        Span cell = records_cell(records, i);
+        Number number;
+        count += cell.size && (parse_number(cell, &number) == cell.size || truth_in(cell) >= 0);
+        gaps += cell.size && is_missing(cell);
+    }
+    return count + gaps == records->filled ? records->filled : count;
+}
+
 bool is_missing(Span cell) {
-    return cell.size == 0 || (cell.size == 2 && strncasecmp(cell.data, "NA", 2) == 0) ||
-           (cell.size == 3 && strncasecmp(cell.data, "NaN", 3) == 0);
+    static const char *const WORDS[] = {"", "?", "NA", "NaN", "N/A", "#N/A", "null", "None"};
+    for (size_t i = 0; i < sizeof WORDS / sizeof *WORDS; i++)
+        if (span_equals_in_any_case(cell, WORDS[i])) return true;
+    return false;
+}
+
+int truth_in(Span cell) {
+    return span_equals_in_any_case(cell, "true") ? 1 : span_equals_in_any_case(cell, "false") ? 0 : -1;
 }

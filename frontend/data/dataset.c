@@ -1,12 +1,11 @@
 /* Turns lines into rows, and rows into batches. */
 #include "frontend/data/reader.h"
 
-#include "frontend/data/words.h"
 #include "ir/support/integers.h"
+#include "ir/support/table.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 enum { CACHE_LINE = 64, PREFETCH_BYTES = 4096, PREFETCH_ROWS = 4, INTO_SECOND_LEVEL = 2 };
 
@@ -17,6 +16,7 @@ Dataset *dataset_new(const DataRequest *request) {
     dataset->fields = NEW(&arena, FieldData, request->field_count);
     dataset->kept = NEW(&arena, KeptColumn, request->keep_count);
     for (int f = 0; f < request->field_count; f++) dataset->fields[f].count = 1;
+    dataset->watch = NEW(&arena, Watch, 1);
     dataset->arena = arena;
     return dataset;
 }
@@ -44,9 +44,10 @@ void dataset_close(Dataset *dataset) {
 /* Lists the rows that span no dropped line. */
 static bool list_whole_rows(Dataset *dataset, int64_t lines, Error *error) {
     for (int64_t line = 0, run = 0; line < lines; line++) {
-        run = (size_t)line < dataset->dropped.size && dataset->dropped.data[line] ? 0 : run + 1;
+        int flags = (size_t)line < dataset->dropped.size ? dataset->dropped.data[line] : 0;
+        run = flags & DROP_SPANNING ? 0 : run + 1;
         int64_t first = line + 1 - dataset->span;
-        if (run < dataset->span || first % dataset->stride) continue;
+        if (run < dataset->span || flags & DROP_LABELLED || first % dataset->stride) continue;
         int64_t *start = buffer_extend(&dataset->starts, sizeof *start, error);
         if (!start) return false;
         *start = first;
@@ -56,7 +57,7 @@ static bool list_whole_rows(Dataset *dataset, int64_t lines, Error *error) {
 
 static bool count_rows(Dataset *dataset, int64_t lines, Error *error) {
     if (lines < dataset->span)
-        return fail(error, "a window takes %d lines, but there are only %" PRId64, dataset->span, lines);
+        return fail(error, "a window takes %" PRId64 " lines, but there are only %" PRId64, dataset->span, lines);
     int64_t rows = (lines - dataset->span) / dataset->stride + 1;
     if (rows > INT32_MAX) return fail(error, "%" PRId64 " rows are more than the limit of %d", rows, INT32_MAX);
     if (dataset->dropped.size && !list_whole_rows(dataset, lines, error)) return false;
@@ -64,7 +65,18 @@ static bool count_rows(Dataset *dataset, int64_t lines, Error *error) {
     return true;
 }
 
+/* Without targets to read, the last window gets its prediction too. */
+static void reach_for_targets(Dataset *dataset) {
+    const DataRequest *request = &dataset->request;
+    for (int f = 0; f < request->field_count; f++)
+        if (request->fields[f].is_target && dataset->fields[f].path) dataset->horizon = request->options.horizon;
+    dataset->span += dataset->horizon;
+    for (int f = 0; f < request->field_count; f++)
+        if (!request->fields[f].is_target) dataset->fields[f].spare += dataset->horizon;
+}
+
 bool dataset_count_rows(Dataset *dataset, Error *error) {
+    reach_for_targets(dataset);
     const Field *fields = dataset->request.fields;
     int first = 0;
     while (!dataset->fields[first].path) first++;
@@ -80,34 +92,11 @@ bool dataset_count_rows(Dataset *dataset, Error *error) {
 
 int dataset_rows(const Dataset *dataset) { return dataset->rows; }
 
-static bool columns_agree(const FieldData *a, const FieldData *b, const char *field, Error *error) {
-    Arena arena = {0};
-    Names names = {0};
-    for (int i = 0; i < a->unlisted.count; i++) names_add(&arena, &names, a->unlisted.items[i], i);
-    bool agree = true;
-    for (int i = 0; agree && i < b->unlisted.count; i++) {
-        char shown[EXCERPT_BYTES];
-        int place = names_find(&arena, &names, b->unlisted.items[i]);
-        agree = place < 0 || place == i ||
-                fail(error,
-                     "column '%s' is value %d of field '%s' in %s, but value %d in %s; list the field's columns "
-                     "in data.columns",
-                     excerpt(b->unlisted.items[i], shown), place + 1, field, a->path, i + 1, b->path);
-    }
-    arena_free(&arena);
-    return agree;
+const char *dataset_warning(const Dataset *dataset, int number) {
+    return number < dataset->warnings.count ? dataset->warnings.items[number] : NULL;
 }
 
-bool datasets_agree(const Dataset *a, const Dataset *b, Error *error) {
-    for (int f = 0; f < a->request.field_count; f++)
-        for (int g = 0; g < b->request.field_count; g++) {
-            const char *name = a->request.fields[f].name;
-            if (strcmp(name, b->request.fields[g].name) == 0 &&
-                !columns_agree(&a->fields[f], &b->fields[g], name, error))
-                return false;
-        }
-    return true;
-}
+ColumnNames dataset_columns(const Dataset *dataset, int field) { return dataset->fields[field].columns; }
 
 /* The line after the last that a row spans. */
 static int64_t row_end(const Dataset *dataset, int row) {
@@ -157,7 +146,44 @@ void dataset_slice(const Dataset *dataset, int field, RowRange rows, void *batch
                    (char *)batch + i * bytes);
 }
 
+typedef struct {
+    const Dataset *dataset;
+    int field;
+    const int *order;
+    RowRange rows;
+    void *batch;
+} Fetch;
+
+static void fetch(void *context) {
+    const Fetch *f = context;
+    if (f->order) dataset_gather(f->dataset, f->field, f->order, f->rows.count, f->batch);
+    else dataset_slice(f->dataset, f->field, f->rows, f->batch);
+}
+
+bool dataset_fetch(const Dataset *dataset, int field, const int *order, RowRange rows, void *batch, Error *error) {
+    return watch_read(dataset->watch, fetch, &(Fetch){dataset, field, order, rows, batch}, error);
+}
+
+bool dataset_is_lost(const Dataset *dataset) { return dataset->watch->is_lost; }
+
+uint64_t dataset_fingerprint(const Dataset *dataset, RowRange rows) {
+    enum { MOST_HASHED_BYTES = 256 << 20 }; /* of each field: a fraction of a second */
+    Arena arena = {0};
+    uint64_t hash = 0;
+    for (int f = 0; f < dataset->request.field_count; f++) {
+        if (!dataset->fields[f].path) continue;
+        int64_t bytes = (int64_t)field_bytes(&dataset->request.fields[f], 1);
+        void *values = arena_alloc(&arena, bytes);
+        for (int64_t row = 0; row < rows.count; row += ceil_div(rows.count, ceil_div(MOST_HASHED_BYTES, bytes))) {
+            dataset_slice(dataset, f, (RowRange){rows.first + (int)row, 1}, values);
+            hash = hash_bytes(hash, values, bytes);
+        }
+    }
+    arena_free(&arena);
+    return hash;
+}
+
 const char *dataset_kept(const Dataset *dataset, int column, int row) {
     const KeptColumn *kept = &dataset->kept[column];
-    return kept->text.data + ((const size_t *)kept->starts.data)[row_end(dataset, row) - 1];
+    return kept->text.data + ((const size_t *)kept->starts.data)[row_end(dataset, row) - dataset->horizon - 1];
 }

@@ -31,8 +31,14 @@ void dataset_close(Dataset *dataset);
 
 int dataset_rows(const Dataset *dataset);
 
-/* Fails if a field that took the columns left over in two tables found them in different orders. */
-bool datasets_agree(const Dataset *a, const Dataset *b, Error *error);
+/* What the user should hear of, such as rows that were left out. Each names its file. NULL past the last. */
+const char *dataset_warning(const Dataset *dataset, int number);
+
+/* The columns that request.fields[field] took, in order: none, unless it came from a table with a header. */
+ColumnNames dataset_columns(const Dataset *dataset, int field);
+
+/* A hash of the values in some rows. Of very many rows, it takes an even sample. */
+uint64_t dataset_fingerprint(const Dataset *dataset, RowRange rows);
 
 /* Holds out the last `fraction` of the rows. Windows that would reach into them are left out of `train`. */
 bool dataset_split(const Dataset *dataset, double fraction, RowRange *train, RowRange *test, Error *error);
@@ -40,6 +46,11 @@ bool dataset_split(const Dataset *dataset, double fraction, RowRange *train, Row
 /* Both fill `batch` with rows of request.fields[field], in that field's type. */
 void dataset_gather(const Dataset *dataset, int field, const int *rows, int count, void *batch);
 void dataset_slice(const Dataset *dataset, int field, RowRange rows, void *batch);
+
+/* The same: `order` lists the rows, or is NULL for those of `rows`. It fails if a mapped file has shrunk. */
+bool dataset_fetch(const Dataset *dataset, int field, const int *order, RowRange rows, void *batch, Error *error);
+/* Whether a fetch has failed. */
+bool dataset_is_lost(const Dataset *dataset);
 
 /* The text of request.keep[column] in a row. */
 const char *dataset_kept(const Dataset *dataset, int column, int row);

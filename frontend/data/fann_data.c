@@ -44,22 +44,43 @@ static bool bind_part(const Source *source, int i, Part *part, Error *error) {
                 part->field->name, elements, part->width, part->field->is_target ? "outputs" : "inputs");
 }
 
+/* Those of the rows, the inputs and the outputs. */
+static bool scan_counts(Scanner *scanner, int64_t counts[3]) {
+    for (int i = 0; i < 3; i++) {
+        Scanner word = scanner_of(scan_word(scanner));
+        if (!scan_count(&word, &counts[i]) || !scan_end(&word)) return false;
+    }
+    return true;
+}
+
+/* A table without a header may begin with three whole numbers too, but they will not count all that follows. */
+bool is_fann_data(const Source *source) {
+    Span text = source->bytes;
+    if (!text_begin(&text, &(Error){{0}})) return false;
+    Scanner scanner = scanner_of(text);
+    int64_t counts[3], words = 0;
+    if (!scan_counts(&scanner, counts)) return false;
+    if (!source->dataset->request.options.headerless) return true;
+    while (scan_word(&scanner).size) words++;
+    return words > 0 && (double)words == (double)counts[0] * (double)(counts[1] + counts[2]);
+}
+
+static bool suggest_table(Error *error) {
+    return fail(error, "%s; if the file is a table without a header, set data.header = false", error->message);
+}
+
 bool read_fann_data(const Source *source, Error *error) {
     Span text = source->bytes;
     int input, target;
     if (!text_begin(&text, error) || !source_find_pair(source, "FANN data", &input, &target, error)) return false;
 
     Scanner scanner = scanner_of(text);
-    int64_t rows;
-    Part parts[2] = {0};
-    int64_t *const counts[] = {&rows, &parts[0].width, &parts[1].width};
-    for (int i = 0; i < 3; i++) {
-        Scanner before = scanner, word = scanner_of(scan_word(&scanner));
-        if (scan_count(&word, counts[i]) && scan_end(&word)) continue;
-        scan_fail(&before, "FANN's counts of rows, inputs and outputs", error);
-        return fail(error, "%s; if the file is a table, rename it to end in .csv", error->message);
-    }
-    if (!bind_part(source, input, &parts[0], error) || !bind_part(source, target, &parts[1], error)) return false;
+    int64_t counts[3];
+    if (!scan_counts(&scanner, counts)) return fail(error, "expected FANN's counts of rows, inputs and outputs");
+    int64_t rows = counts[0];
+    Part parts[2] = {{.width = counts[1]}, {.width = counts[2]}};
+    if (!bind_part(source, input, &parts[0], error) || !bind_part(source, target, &parts[1], error))
+        return suggest_table(error);
     if (rows == 0) return fail(error, "the file has no rows");
 
     for (int64_t row = 0; row < rows; row++)

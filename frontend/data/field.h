@@ -7,6 +7,11 @@
 #include <stddef.h>
 
 typedef struct {
+    const char *const *items;
+    int count;
+} ColumnNames;
+
+typedef struct {
     const char *name;
     DType dtype;
     Shape shape; /* of one row: rank 0 for a scalar */
@@ -16,6 +21,7 @@ typedef struct {
     const char *const *class_names; /* class_count of them, or NULL */
     bool has_ignore_index;          /* a loss skips the label `ignore_index`, which may then be out of range */
     int ignore_index;
+    ColumnNames trained_columns; /* those that the weights were trained with, if that is known */
 } Field;
 
 static inline size_t field_bytes(const Field *field, int rows) {
@@ -35,19 +41,26 @@ typedef struct {
 /* One entry of data.columns. */
 typedef struct {
     const char *field;
-    const char *const *names;
-    int count;
+    ColumnNames names;
 } FieldColumns;
 
-typedef enum { MISSING_IS_ERROR, MISSING_NUMBER, MISSING_PREVIOUS, MISSING_DROP } MissingCells;
+/* What becomes of a missing cell. */
+typedef struct {
+    const char *column; /* NULL for all of them */
+    enum { MISSING_NUMBER, MISSING_PREVIOUS, MISSING_DROP } action;
+    double number;
+} MissingRule;
 
 /* A script's `data` table, but for its paths. Zeroed options are the defaults. */
 typedef struct {
     const FieldColumns *columns;
     int column_count;
-    MissingCells missing;
-    double missing_number;
+    const MissingRule *missing;
+    int missing_count;
+    bool headerless; /* the columns are then named "1", "2" and so on */
     int window, stride;
+    int horizon;
+    bool has_horizon;
 } DataOptions;
 
 #endif

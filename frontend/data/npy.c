@@ -85,8 +85,7 @@ static bool scan_header(Scanner *scanner, Array *array, Error *error) {
     return seen == (1U << KEY_COUNT) - 1 || damaged(error, expected);
 }
 
-bool read_npy(const Source *source, Error *error) {
-    Span file = source->bytes;
+bool npy_parse(Span file, Array *array, Error *error) {
     if (!span_starts_with(file, MAGIC)) return fail(error, "not an npy file: it does not begin with \\x93NUMPY");
     if (file.size < LENGTH_AT + sizeof(uint32_t)) return fail(error, "the npy header is truncated");
     int version = (uint8_t)file.data[VERSION_AT];
@@ -98,10 +97,13 @@ bool read_npy(const Source *source, Error *error) {
     if (end > file.size) return fail(error, "the npy header is truncated");
 
     Scanner scanner = scanner_of((Span){file.data + start, end - start});
-    Array array = {0};
-    return scan_header(&scanner, &array, error) &&
-           array_attach(&array, (Span){file.data + end, file.size - end}, error) &&
-           source_take_array(source, &array, error);
+    *array = (Array){0};
+    return scan_header(&scanner, array, error) && array_attach(array, (Span){file.data + end, file.size - end}, error);
+}
+
+bool read_npy(const Source *source, Error *error) {
+    Array array;
+    return npy_parse(source->bytes, &array, error) && source_take_array(source, &array, error);
 }
 
 void npy_write_header(FILE *stream, const Field *field, int rows) {

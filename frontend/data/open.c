@@ -7,26 +7,31 @@
 typedef struct {
     const char *extension;
     bool (*read)(const Source *source, Error *error);
-    bool is_parsed; /* nothing points into the file afterwards */
+    /* Only the first leaves anything pointing into the file, and only the last is text to decode. */
+    enum { STORAGE_IN_PLACE, STORAGE_UNPACKED, STORAGE_PARSED } storage;
 } Format;
 
 static const Format FORMATS[] = {
-    {"safetensors", read_safetensors, false},
-    {"npy", read_npy, false},
-    {"idx", read_idx, false},
-    {"csv", read_csv, true},
-    {"tsv", read_csv, true},
-    {"data", read_fann_data, true},
-    {"train", read_fann_data, true},
-    {"test", read_fann_data, true},
-    {"txt", read_text, false},
+    {"safetensors", read_safetensors, STORAGE_IN_PLACE},
+    {"npy", read_npy, STORAGE_IN_PLACE},
+    {"npz", read_npz, STORAGE_UNPACKED},
+    {"idx", read_idx, STORAGE_IN_PLACE},
+    {"csv", read_csv, STORAGE_PARSED},
+    {"tsv", read_csv, STORAGE_PARSED},
+    {"dat", read_csv, STORAGE_PARSED},
+    {"data", read_fann_data, STORAGE_PARSED},
+    {"train", read_fann_data, STORAGE_PARSED},
+    {"test", read_fann_data, STORAGE_PARSED},
+    {"txt", read_text, STORAGE_IN_PLACE},
 };
 
 /* The usual extension of what the first bytes announce. */
 static const char *announced_extension(Span bytes) {
-    enum { SAFETENSORS_LENGTH_BYTES = 8 };
+    enum { HEADER_AT = 8, HIGH_LENGTH_AT = 4 }; /* in safetensors, whose header is far shorter than 2^32 bytes */
     if (span_starts_with(bytes, "\x93NUMPY")) return "npy";
-    if (bytes.size > SAFETENSORS_LENGTH_BYTES && memcmp(bytes.data + 4, "\0\0\0\0{", 5) == 0) return "safetensors";
+    if (bytes.size > HEADER_AT && memcmp(bytes.data + HIGH_LENGTH_AT, "\0\0\0", HEADER_AT - HIGH_LENGTH_AT) == 0 &&
+        nnc_safetensors_announced(bytes.data, bytes.size))
+        return "safetensors";
     if (bytes.size > 2 && bytes.data[0] == 0 && bytes.data[1] == 0) return "idx";
     return NULL;
 }
@@ -39,10 +44,7 @@ static const Format *format_named(const char *extension) {
 
 static const Format *find_format(const Source *source, Error *error) {
     if (source->bytes.size == 0) return fail(error, "the file is empty"), NULL;
-    if (span_starts_with(source->bytes, "PK\3\4"))
-        return fail(error, "the file is a zip archive, as xlsx and npz files are; save a table as CSV, and each array "
-                           "with numpy.save"),
-               NULL;
+    if (span_starts_with(source->bytes, "PK\3\4")) return format_named("npz");
     char extension[EXTENSION_BYTES];
     if (strcmp(path_extension(source->path, extension), "gz") == 0) {
         char *stem = arena_format(&source->dataset->arena, "%.*s", (int)strlen(source->path) - 3, source->path);
@@ -53,8 +55,28 @@ static const Format *find_format(const Source *source, Error *error) {
     if (!format && !*extension) format = format_named("csv"); /* a pipe, most likely */
     if (!format)
         fail(error,
-             "unknown format; expected safetensors, npy, IDX, .csv, .tsv, .txt, or FANN's .data, .train or .test");
+             "unknown format; expected safetensors, npy, npz, IDX, .csv, .tsv, .dat, .txt, .data, .train or .test");
     return format;
+}
+
+static void point_at(Source *source, const Contents *contents) {
+    source->bytes = contents->bytes;
+    source->view = contents->view.mapped ? &contents->view : NULL;
+}
+
+static bool read_contents(Source *source, Contents *contents, Error *error) {
+    point_at(source, contents);
+    const Format *format = find_format(source, error);
+    if (!format) return false;
+    if (format->read == read_text && !is_plain_text(source)) format = format_named("csv");
+    if (format->storage == STORAGE_PARSED && !contents_decode(contents, error)) return false;
+    point_at(source, contents);
+    if (format->read == read_fann_data && !is_fann_data(source)) format = format_named("csv");
+
+    if (!format->read(source, error)) return false;
+    if (format->storage != STORAGE_IN_PLACE) contents_close(contents);
+    else if (source->view) watch_add(&source->dataset->arena, source->dataset->watch, source->path);
+    return true;
 }
 
 static bool read_file(Source *source, Error *error) {
@@ -62,13 +84,7 @@ static bool read_file(Source *source, Error *error) {
     PUSH(&dataset->arena, dataset->files, (Contents){0});
     Contents *contents = &dataset->files.items[dataset->files.count - 1];
     if (!contents_open(contents, source->path, error)) return false;
-    source->bytes = contents->bytes;
-    source->view = contents->view.mapped ? &contents->view : NULL;
-
-    const Format *format = find_format(source, error);
-    if (!format || !format->read(source, error)) return fail(error, "%s: %s", source->path, error->message);
-    if (format->is_parsed) contents_close(contents);
-    return true;
+    return read_contents(source, contents, error) || fail(error, "%s: %s", source->path, error->message);
 }
 
 static const DataFile *file_of(const DataFiles *files, const char *field) {

@@ -1,5 +1,17 @@
 #include "frontend/data/reader.h"
 
+#include <stdarg.h>
+
+void source_warn(const Source *source, const char *format, ...) {
+    Error text;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text.message, sizeof text.message, format, args);
+    va_end(args);
+    Arena *arena = &source->dataset->arena;
+    PUSH(arena, source->dataset->warnings, arena_format(arena, "%s: %s", source->path, text.message));
+}
+
 bool source_take_array(const Source *source, const Array *array, Error *error) {
     if (source->fields.count > 1)
         return fail(error,

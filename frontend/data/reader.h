@@ -7,15 +7,15 @@
 
 #include "frontend/data/array.h"
 #include "frontend/data/dataset.h"
-#include "ir/support/arena.h"
+#include "frontend/data/watch.h"
 
 typedef struct {
     const char *path;
     Array lines;
-    int count;           /* the lines in one row of the field */
-    int spare;           /* the lines of the span that come after them */
-    Buffer owned;        /* what `lines` points to, for a format that is parsed */
-    LIST(Span) unlisted; /* the names of its columns, if it took them by their order */
+    int count;    /* the lines in one row of the field */
+    int spare;    /* the lines of the span that come after them */
+    Buffer owned; /* what `lines` points to, for a format that is parsed */
+    ColumnNames columns;
 } FieldData;
 
 typedef struct {
@@ -23,16 +23,23 @@ typedef struct {
     Buffer starts; /* a size_t for each line */
 } KeptColumn;
 
+/* What data.missing drops: any row that spans a line, or the row that takes its label from the line. */
+enum { DROP_SPANNING = 1, DROP_LABELLED = 2 };
+
 struct Dataset {
     DataRequest request;
     Arena arena;
     FieldData *fields;
     KeptColumn *kept;
     LIST(Contents) files;
-    int span, stride; /* the lines that a row spans, and the lines from one row to the next */
-    Buffer dropped;   /* a byte for each line, as far as the last that data.missing drops */
+    int64_t span;   /* the lines that a row spans */
+    int stride;     /* the lines from one row to the next */
+    int horizon;    /* the last lines of the span, which only targets reach */
+    Buffer dropped; /* DROP_ flags, in a byte for each line, as far as the last that has any */
     int rows;
     Buffer starts; /* if lines were dropped, the first line of each row, as an int64_t */
+    LIST(const char *) warnings;
+    Watch *watch;
 };
 
 /* One file, and the fields that come from it. */
@@ -50,8 +57,15 @@ bool read_csv(const Source *source, Error *error);
 bool read_fann_data(const Source *source, Error *error);
 bool read_idx(const Source *source, Error *error);
 bool read_npy(const Source *source, Error *error);
+bool read_npz(const Source *source, Error *error);
 bool read_safetensors(const Source *source, Error *error);
 bool read_text(const Source *source, Error *error);
+
+/* For an extension that tables have too: whether the file is meant for this reader. */
+bool is_fann_data(const Source *source);
+bool is_plain_text(const Source *source);
+
+void source_warn(const Source *source, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 static inline const Field *source_field(const Source *source, int i) {
     return &source->dataset->request.fields[source->fields.items[i]];

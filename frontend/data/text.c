@@ -18,11 +18,6 @@ static bool check_bytes(Span text, const Field *field, Error *error) {
 
 static bool take_windows(const Source *source, int i, int spare, Error *error) {
     const Field *field = source_field(source, i);
-    if (field->dtype == DTYPE_F32 || field->class_names)
-        return fail(error,
-                    "a .txt file gives bytes to a field such as nnc.index(256, 64), which '%s' is not; if the file "
-                    "is a table, rename it to end in .csv or .tsv",
-                    field->name);
     FieldData *data = source_data(source, i);
     data->lines =
         (Array){.type = NNC_STORED_U8, .rank = 1, .dims = {(int64_t)source->bytes.size}, .data = source->bytes.data};
@@ -31,7 +26,16 @@ static bool take_windows(const Source *source, int i, int spare, Error *error) {
     return check_bytes(source->bytes, field, error);
 }
 
+/* Only a field such as nnc.index(256, 64) takes bytes. */
+bool is_plain_text(const Source *source) {
+    for (int i = 0; i < source->fields.count; i++)
+        if (source_field(source, i)->dtype == DTYPE_F32 || source_field(source, i)->class_names) return false;
+    return !source->dataset->request.options.headerless;
+}
+
 bool read_text(const Source *source, Error *error) {
+    if (source->dataset->request.options.horizon)
+        return fail(error, "the targets of a text are always one byte later; remove data.horizon");
     int input, target;
     if (!source_find_pair(source, "a .txt file", &input, &target, error)) return false;
     if (input < 0)
@@ -51,7 +55,7 @@ bool read_text(const Source *source, Error *error) {
     if (span > (int64_t)source->bytes.size || span > INT32_MAX)
         return fail(error, "a row takes %" PRId64 " bytes, but the text has only %zu", span, source->bytes.size);
     Dataset *dataset = source->dataset;
-    dataset->span = (int)span;
+    dataset->span = span;
     dataset->stride = dataset->request.options.stride ? dataset->request.options.stride : window;
     return true;
 }

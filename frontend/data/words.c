@@ -10,6 +10,14 @@ Span as_span(const char *text) { return (Span){text, strlen(text)}; }
 
 bool span_equals(Span span, const char *text) { return span.size == strlen(text) && span_starts_with(span, text); }
 
+static char lower_case(char c) { return c >= 'A' && c <= 'Z' ? (char)(c - 'A' + 'a') : c; }
+
+bool span_equals_in_any_case(Span span, const char *text) {
+    size_t same = 0;
+    while (same < span.size && text[same] && lower_case(span.data[same]) == lower_case(text[same])) same++;
+    return same == span.size && !text[same];
+}
+
 /* The length of the first character, or a negative number if it is broken. */
 static int64_t next_character(const char *at, const char *end, int32_t *code) {
     return utf8proc_iterate((const uint8_t *)at, end - at, code);
@@ -28,12 +36,9 @@ bool is_utf8(Span text) {
 bool text_begin(Span *text, Error *error) {
     enum { PROBE_BYTES = 8 };
     static const char UTF8_MARK[] = "\xef\xbb\xbf";
-    if (span_starts_with(*text, "\xff\xfe") || span_starts_with(*text, "\xfe\xff"))
-        return fail(error, "the file is in the UTF-16 encoding, which nnc does not read; save it as UTF-8");
     if (memchr(text->data, 0, min_of(text->size, PROBE_BYTES)))
-        return fail(
-            error,
-            "the file is binary, or in an encoding such as UTF-16 that nnc does not read; save it as UTF-8 text");
+        return fail(error, "the file is binary, or in an encoding that nnc does not read, such as UTF-16 without its "
+                           "byte-order mark; save it as UTF-8 text");
     if (span_starts_with(*text, UTF8_MARK))
         *text = (Span){text->data + strlen(UTF8_MARK), text->size - strlen(UTF8_MARK)};
     return true;
@@ -59,8 +64,7 @@ const char *excerpt(Span text, char shown[EXCERPT_BYTES]) {
 const char *path_extension(const char *path, char extension[EXTENSION_BYTES]) {
     const char *dot = strrchr(path, '.');
     snprintf(extension, EXTENSION_BYTES, "%s", dot && !strchr(dot, '/') ? dot + 1 : "");
-    for (char *c = extension; *c; c++)
-        if (*c >= 'A' && *c <= 'Z') *c += 'a' - 'A';
+    for (char *c = extension; *c; c++) *c = lower_case(*c);
     return extension;
 }
 

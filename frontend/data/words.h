@@ -7,6 +7,8 @@
 
 Span as_span(const char *text);
 bool span_equals(Span span, const char *text);
+/* Of ASCII letters. */
+bool span_equals_in_any_case(Span span, const char *text);
 bool is_utf8(Span text);
 
 /* Whether `at` is the last byte of a line end: LF, CRLF or CR. */
@@ -14,7 +16,7 @@ static inline bool ends_line(const char *at, const char *end) {
     return *at == '\n' || (*at == '\r' && (at + 1 == end || at[1] != '\n'));
 }
 
-/* Drops a UTF-8 byte-order mark. Fails on UTF-16 and on what is not text. */
+/* Drops a UTF-8 byte-order mark. Fails on what is not text. */
 bool text_begin(Span *text, Error *error);
 
 /* Short and safe to print: control characters and broken UTF-8 become escapes. Returns `shown`. */

@@ -1,6 +1,6 @@
 /* Values into and out of an instance: run, read and write. */
 #include "frontend/host/library.h"
-#include "frontend/instance/snapshot.h"
+#include "frontend/instance/explain.h"
 #include "frontend/support/spelling.h"
 
 #include <string.h>
@@ -90,6 +90,7 @@ int instance_write(lua_State *lua) {
     luaL_checkany(lua, 3);
     const Variable *variable = check_variable(lua, handle->instance, name);
     const Array *values = array_push_converted(lua, 3, variable->dtype, name);
+    if (variable->role == ROLE_SETTING) warn_if_negative_rate(name, *(const float *)values->data);
     char wanted[SHAPE_TEXT], found[SHAPE_TEXT];
     if (variable->role == ROLE_INPUT)
         write_input(lua, handle, name, values, count_rows(lua, name, values, &variable->shape));
@@ -179,6 +180,7 @@ int instance_run(lua_State *lua) {
         return 2;
     }
     handle_expect(lua, handle, status);
+    voice_doubts_at_times(instance, entry->name, rows);
     const nnc_plan_entry *ran = nnc_find_entry(instance->model, entry->name, rows);
     lua_createtable(lua, 0, (int)ran->output_count);
     for (uint32_t i = 0; i < ran->output_count; i++) {

@@ -98,7 +98,10 @@ static bool look_up(Compilation *c, Error *error) {
 static bool find_build(Compilation *c, Error *error) {
     Instance *instance = c->instance;
     const TraceRequests *requests = &instance->requests;
-    bool recalled = definition_recall(instance->definition, requests->items, requests->count, &instance->traced);
+    Recollection found;
+    bool recalled = definition_recall(instance->definition, requests->items, requests->count, &found);
+    instance->traced = found.digest;
+    instance->has_no_doubts = recalled && !found.has_doubts;
     if (recalled && !look_up(c, error)) return false;
     if (instance->build) {
         instance->traced_late = arena_copy(&instance->arena, &(Program){.arena = &instance->arena}, sizeof(Program));
@@ -150,6 +153,7 @@ static bool start(Instance *instance, Error *error) {
 Instance *instance_open(const Definition *definition, TraceRequests requests, InstanceOptions options, Error *error) {
     Instance *instance = instance_new(definition, requests);
     instance->options = options;
+    instance->replays = NEW(&instance->arena, Replays, 1);
     bool built = options.device.backend == BACKEND_REFERENCE ? interpret(instance, error) : compile(instance, error);
     if (built && start(instance, error)) return instance;
     instance_close(instance);
@@ -160,6 +164,7 @@ void instance_close(Instance *instance) {
     if (!instance) return;
     if (instance->model) nnc_close(instance->model);
     native_unload(instance->code);
+    if (instance->replays) arena_free(&instance->replays->arena);
     Arena arena = instance->arena;
     arena_free(&arena);
 }
@@ -216,7 +221,7 @@ bool entry_takes_rows(const Definition *definition, const Entry *entry, int rows
     Arena arena = {0};
     Program program = {.arena = &arena};
     TraceRequest request = {entry->name, rows};
-    bool traced = definition_recall(definition, &request, 1, &(Digest){0}) ||
+    bool traced = definition_recall(definition, &request, 1, &(Recollection){0}) ||
                   definition_trace(definition, &request, 1, &program, error);
     arena_free(&arena);
     return traced;

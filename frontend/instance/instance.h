@@ -22,6 +22,14 @@ typedef struct {
     Team *team;           /* that shares each batch, or NULL */
 } InstanceOptions;
 
+/* What explain.c remembers. */
+typedef struct {
+    int64_t unexplained; /* rejections since the last whole replay */
+    Error explanation;   /* that it gave */
+    Table runs;          /* for each entry, one less than those that `voice_doubts_at_times` has seen */
+    Arena arena;
+} Replays;
+
 typedef struct {
     Arena arena;
     const Definition *definition;
@@ -30,9 +38,11 @@ typedef struct {
     Program program;      /* its graphs are as they were traced; after a warm start it may have only its variables */
     Program *traced_late; /* NULL unless tracing was skipped; then `instance_graph` fills it */
     Digest traced;        /* of the program as it was traced, if it is compiled */
+    bool has_no_doubts;   /* the cache says so, which spares a warm start the tracing */
     Build *build;
     NativeCode *code;
     nnc_model *model;
+    Replays *replays;
 } Instance;
 
 /* Traces and schedules the requested entries, and `init`. It makes no machine code and opens no model. `target` is NULL

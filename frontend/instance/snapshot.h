@@ -17,8 +17,4 @@ bool snapshot_take(Snapshot *snapshot, const Instance *instance, SnapshotScope s
 bool snapshot_restore(const Snapshot *snapshot, const Instance *instance, Error *error);
 void snapshot_free(Snapshot *snapshot);
 
-/* Why the guard rejected a run: the operation and script line, from a replay in the interpreter. The model holds that
-   run's inputs, and has made `later_runs` more runs of the entry since. */
-void explain_rejection(const Instance *instance, const char *entry, int rows, int later_runs, Error *explanation);
-
 #endif

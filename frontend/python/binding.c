@@ -1,7 +1,7 @@
 /* The calls that nnc/library.py makes through ctypes. One thread at a time may use a Binding. */
 #include "frontend/host/host.h"
 #include "frontend/instance/elastic.h"
-#include "frontend/instance/snapshot.h"
+#include "frontend/instance/explain.h"
 #include "frontend/support/machine.h"
 
 #include <jansson.h>
@@ -72,6 +72,7 @@ nnc_status binding_open(Binding *binding, const char *path, const Opening *openi
     script_use_cache(binding->script);
     const Definition *definition = script_load(binding->script, path, error);
     if (!definition) return NNC_INVALID;
+    script_warn_of_unread_defines(binding->script);
     options.seed = opening->seed < 0 ? definition->seed : (uint64_t)opening->seed;
     binding->elastic.batch = opening->batch;
     return elastic_compile(&binding->elastic, definition, options, error) ? NNC_OK : NNC_INVALID;
@@ -114,6 +115,7 @@ nnc_status binding_run(Binding *binding, const char *name, int rows, const Value
     for (int i = 0; i < count && status == NNC_OK; i++) status = binding_write(binding, &inputs[i]);
     if (status != NNC_OK) return status;
     status = reported(binding, nnc_run(model_of(binding), name, rows));
+    if (status == NNC_OK) voice_doubts_at_times(binding->elastic.instance, name, rows);
     if (status != NNC_REJECTED) return status;
     explain_rejection(binding->elastic.instance, name, rows, 0, &binding->error);
     fail(&binding->error, "'%s' was rejected: %s", name, binding->error.message);

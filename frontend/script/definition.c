@@ -93,11 +93,21 @@ static void read_file(lua_State *lua, void *item) {
 static void read_columns(lua_State *lua, void *item) {
     FieldColumns *columns = item;
     columns->field = text_field(lua, "field");
-    columns->names = (const char **)list_field(lua, "names", sizeof(char *), read_text, &columns->count);
+    columns->names.items = (const char **)list_field(lua, "names", sizeof(char *), read_text, &columns->names.count);
+}
+
+static void read_missing_rule(lua_State *lua, void *item) {
+    static const char *const actions[] = {
+        [MISSING_NUMBER] = "number", [MISSING_PREVIOUS] = "previous", [MISSING_DROP] = "drop", NULL};
+    MissingRule *rule = item;
+    rule->column = text_field(lua, "column");
+    bool is_number = lua_getfield(lua, -1, "rule") == LUA_TNUMBER;
+    rule->action = is_number ? MISSING_NUMBER : luaL_checkoption(lua, -1, NULL, actions);
+    rule->number = lua_tonumber(lua, -1);
+    lua_pop(lua, 1);
 }
 
 static void read_data(lua_State *lua, Definition *definition) {
-    static const char *const policies[] = {"error", "number", "previous", "drop", NULL};
     DataOptions *options = &definition->data;
     lua_getfield(lua, -1, "data");
     READ_LIST(lua, "train", definition->train, read_file);
@@ -105,10 +115,11 @@ static void read_data(lua_State *lua, Definition *definition) {
     options->columns = list_field(lua, "columns", sizeof(FieldColumns), read_columns, &options->column_count);
     options->window = (int)integer_field(lua, "window");
     options->stride = (int)integer_field(lua, "stride");
-    bool is_number = lua_getfield(lua, -1, "missing") == LUA_TNUMBER;
-    options->missing = is_number ? MISSING_NUMBER : (MissingCells)luaL_checkoption(lua, -1, "error", policies);
-    options->missing_number = lua_tonumber(lua, -1);
-    lua_pop(lua, 2);
+    options->horizon = (int)integer_field(lua, "horizon");
+    options->has_horizon = is_set(lua, "horizon");
+    options->headerless = !is_set(lua, "header");
+    options->missing = list_field(lua, "missing", sizeof(MissingRule), read_missing_rule, &options->missing_count);
+    lua_pop(lua, 1);
 }
 
 static void read_layer(lua_State *lua, void *item) {

@@ -10,6 +10,7 @@
 typedef struct {
     uint64_t result; /* of a trial, how many measures there are; of a trace, the program's digest */
     int64_t graphs;  /* that were traced for it */
+    int64_t doubts;  /* that they have */
 } Memo;
 
 /* A program, as it stands now. */
@@ -123,7 +124,7 @@ typedef struct {
     int count;
     Program *program;
     bool is_owed, recalled;
-    Digest digest;
+    Recollection recollection;
     LayerList *layers;
 } Tracing;
 
@@ -139,6 +140,12 @@ static void push_call(const Subject *subject, const char *function) {
     if (!trial->made || (!trial->impure && trial->state != subject->state)) make_trial(subject, true);
     push_host_function(subject->lua, function);
     lua_pushvalue(subject->lua, subject->index);
+}
+
+static int64_t count_doubts(const Program *program) {
+    int64_t count = 0;
+    EACH (graph, program->graphs) count += (*graph)->doubts.count;
+    return count;
 }
 
 static int trace_requests(lua_State *lua) {
@@ -158,7 +165,7 @@ static int trace_requests(lua_State *lua) {
     int64_t graphs = call_watched(&subject, tracing->program, 2, tracing->is_owed);
     if (may_use_cache(&subject))
         remember(&subject, memo_key(&subject, tracing->requests, tracing->count),
-                 (Memo){program_digest(tracing->program), graphs});
+                 (Memo){program_digest(tracing->program), graphs, count_doubts(tracing->program)});
     return 0;
 }
 
@@ -180,15 +187,15 @@ static int recall_requests(lua_State *lua) {
     Subject subject = push_subject(lua, tracing);
     Memo memo = {0};
     tracing->recalled = recall(&subject, memo_key(&subject, tracing->requests, tracing->count), &memo);
-    tracing->digest = memo.result;
+    tracing->recollection = (Recollection){.digest = memo.result, .has_doubts = memo.doubts > 0};
     return 0;
 }
 
-bool definition_recall(const Definition *definition, const TraceRequest *requests, int count, Digest *digest) {
+bool definition_recall(const Definition *definition, const TraceRequest *requests, int count, Recollection *found) {
     Tracing tracing = {.definition = definition, .requests = requests, .count = count};
     Error ignored; /* tracing reports it */
     if (definition->script->use_cache) script_protect(definition->script, recall_requests, &tracing, &ignored);
-    *digest = tracing.digest;
+    *found = tracing.recollection;
     return tracing.recalled;
 }
 

@@ -1,6 +1,7 @@
 /* Keeps track of the user's line and operation, which every node and every error carries. */
 #include "frontend/script/state.h"
 #include "frontend/support/spelling.h"
+#include "frontend/support/warning.h"
 
 const char *push_located(lua_State *lua, const char *message) {
     const Origin *at = &script_of(lua)->origin;
@@ -55,15 +56,26 @@ static int call_operation(lua_State *lua) {
     return call_at(lua, origin, 1);
 }
 
+/* Of the function at `index`: -1 if it takes any number of arguments. */
+static int arity_of(lua_State *lua, int index) {
+    luaL_checktype(lua, index, LUA_TFUNCTION);
+    lua_Debug function;
+    lua_pushvalue(lua, index);
+    lua_getinfo(lua, ">u", &function);
+    return function.isvararg ? -1 : function.nparams;
+}
+
+/* arity(function) */
+static int count_arguments(lua_State *lua) {
+    lua_pushinteger(lua, arity_of(lua, 1));
+    return 1;
+}
+
 /* operation(name, body): `body`, as a function for users to call. */
 static int new_operation(lua_State *lua) {
-    luaL_checktype(lua, 2, LUA_TFUNCTION);
     lua_pushlightuserdata(lua, (void *)script_text(script_of(lua), luaL_checkstring(lua, 1)));
     lua_pushvalue(lua, 2);
-    lua_pushvalue(lua, 2);
-    lua_Debug body;
-    lua_getinfo(lua, ">u", &body);
-    lua_pushinteger(lua, body.isvararg ? -1 : body.nparams);
+    lua_pushinteger(lua, arity_of(lua, 2));
     declare_pure(lua, call_operation, "an operation");
     lua_pushcclosure(lua, call_operation, 3);
     return 1;
@@ -96,6 +108,13 @@ static int locate(lua_State *lua) {
     return 1;
 }
 
+/* warn(message) */
+static int warn(lua_State *lua) {
+    purity_break(lua); /* a warm start must not skip the warning */
+    warn_user("%s", luaL_checkstring(lua, 1));
+    return 0;
+}
+
 /* nearest(word, {words}): the one that the user probably meant, or nil. */
 static int nearest(lua_State *lua) {
     Spelling spelling = {.typed = luaL_checkstring(lua, 1)};
@@ -108,5 +127,6 @@ static int nearest(lua_State *lua) {
     return 1;
 }
 
-const luaL_Reg ORIGIN_FUNCTIONS[] = {{"operation", new_operation}, {"site", current_site}, {"at", call_at_site},
-                                     {"locate", locate},           {"nearest", nearest},   {NULL, NULL}};
+const luaL_Reg ORIGIN_FUNCTIONS[] = {
+    {"operation", new_operation}, {"site", current_site}, {"at", call_at_site},       {"locate", locate},
+    {"nearest", nearest},         {"warn", warn},         {"arity", count_arguments}, {NULL, NULL}};

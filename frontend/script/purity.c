@@ -102,3 +102,7 @@ bool purity_verdict(lua_State *lua) {
     lua_sethook(lua, NULL, 0, 0);
     return true;
 }
+
+void purity_break(lua_State *lua) {
+    if (lua_gethook(lua) == check_call) lua_sethook(lua, NULL, 0, 0);
+}

@@ -142,6 +142,10 @@ bool script_run(Script *script, const char *path, const char *const *arguments, 
     return script_protect(script, call_host, &call, error);
 }
 
+void script_warn_of_unread_defines(Script *script) {
+    script_protect(script, call_host, &(HostCall){.function = "warn_of_unread_defines"}, &(Error){{0}});
+}
+
 lua_State *script_state(Script *script) { return script->lua; }
 
 void script_push_library(Script *script) { push_module(script->lua, "nnc"); }

@@ -63,6 +63,9 @@ const Definition *script_load(Script *script, const char *path, Error *error);
 /* Runs a script for its effects, with `arguments` in arg[1...]. */
 bool script_run(Script *script, const char *path, const char *const *arguments, int count, Error *error);
 
+/* Call it once the scripts have had their chance to read nnc.args. */
+void script_warn_of_unread_defines(Script *script);
+
 /* For adding to the library before a script runs. The two push the table `nnc`, and the table of programs' methods. */
 lua_State *script_state(Script *script);
 void script_push_library(Script *script);
@@ -79,8 +82,13 @@ const Entry *definition_entry(const Definition *definition, const char *name);
 bool definition_trace(const Definition *definition, const TraceRequest *requests, int count, Program *program,
                       Error *error);
 
-/* Stands in for definition_trace, if the cache knows the program_digest that it would give. */
-bool definition_recall(const Definition *definition, const TraceRequest *requests, int count, Digest *digest);
+typedef struct {
+    Digest digest; /* the program_digest */
+    bool has_doubts;
+} Recollection;
+
+/* Stands in for definition_trace, if the cache knows what it would give. */
+bool definition_recall(const Definition *definition, const TraceRequest *requests, int count, Recollection *found);
 /* For when the graphs are needed after all. They are others if a script has changed the program since. */
 bool definition_trace_recalled(const Definition *definition, const TraceRequest *requests, int count, Program *program,
                                Error *error);

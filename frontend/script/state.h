@@ -82,6 +82,8 @@ int pure_function_number(lua_State *lua, lua_CFunction function);
 /* The verdict says whether all the calls since the start of the watch were pure. */
 void purity_watch(lua_State *lua);
 bool purity_verdict(lua_State *lua);
+/* For a function that is only sometimes pure. */
+void purity_break(lua_State *lua);
 
 /* These two come before any script can change Lua's own functions. */
 void purity_open(lua_State *lua);

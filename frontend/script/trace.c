@@ -1,6 +1,7 @@
 /* The native functions through which the library makes a Program's variables and graphs. */
 #include "frontend/script/state.h"
 #include "ir/graph/rewrite.h"
+#include "ir/guard/explain.h"
 #include "ir/passes.h"
 
 static Program *check_program(lua_State *lua) {
@@ -76,6 +77,17 @@ static int add_check(lua_State *lua) {
     return 0;
 }
 
+/* never(node, problem, rejects): a check if it rejects, and else a doubt. */
+static int add_never(lua_State *lua) {
+    Graph *graph = check_graph(lua);
+    const char *problem = script_text(script_of(lua), luaL_checkstring(lua, 2));
+    Check check = {.kind = CHECK_NEVER, .value = check_node(lua, 1), .problem = problem};
+    if (!lua_toboolean(lua, 3)) PUSH(graph->program->arena, graph->doubts, check);
+    else if (graph_always_fails(graph, &check)) raise_located(lua, problem);
+    else PUSH(graph->program->arena, graph->checks, check);
+    return 0;
+}
+
 /* finish(): verifies the graph, adds it to the program, and returns it. */
 static int finish_graph(lua_State *lua) {
     Graph *graph = check_graph(lua);
@@ -115,6 +127,9 @@ static int reuse_graph(lua_State *lua) {
     Graph *graph = rewrite_end(&rewrite);
     EACH (assignment, graph->assignments)
         assignment->variable = renumber(lua, 2, program, tried->program, assignment->variable);
+    EACH (old, tried->doubts)
+        PUSH(program->arena, graph->doubts,
+             (Check){.kind = old->kind, .value = images[old->value->id], .problem = old->problem});
     EACH (old, tried->gradients) {
         Gradient copy = {images[old->output->id], images[old->upstream->id], images[old->by->id],
                          images[old->value->id]};
@@ -125,9 +140,11 @@ static int reuse_graph(lua_State *lua) {
     return 0;
 }
 
-const luaL_Reg TRACE_FUNCTIONS[] = {{"variable", add_variable}, {"counters", add_counters}, {"begin", begin_graph},
-                                    {"output", add_output},     {"assign", add_assignment}, {"check", add_check},
-                                    {"finish", finish_graph},   {"reuse", reuse_graph},     {NULL, NULL}};
+const luaL_Reg TRACE_FUNCTIONS[] = {{"variable", add_variable}, {"counters", add_counters},
+                                    {"begin", begin_graph},     {"output", add_output},
+                                    {"assign", add_assignment}, {"check", add_check},
+                                    {"finish", finish_graph},   {"reuse", reuse_graph},
+                                    {"never", add_never},       {NULL, NULL}};
 
 bool call_tracing(lua_State *lua, Program *program, int arguments) {
     Script *script = script_of(lua);

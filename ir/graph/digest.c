@@ -2,7 +2,7 @@
 #include "ir/graph/graph.h"
 
 #if UINTPTR_MAX == UINT64_MAX
-_Static_assert(sizeof(Node) == 240 && sizeof(Variable) == 112 && sizeof(Graph) == 152 && sizeof(Program) == 112,
+_Static_assert(sizeof(Node) == 240 && sizeof(Variable) == 112 && sizeof(Graph) == 168 && sizeof(Program) == 112,
                "add the new field to the digest");
 #endif
 

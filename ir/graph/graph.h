@@ -85,12 +85,14 @@ typedef enum {
     CHECK_FINITE,
     CHECK_GRADIENT, /* finite, but may be judged by a bound, so that it need not be stored */
     CHECK_INDEX,    /* in 0..limit-1 */
+    CHECK_NEVER,    /* an i32 that is 1 where `problem` is so, and else 0 */
 } CheckKind;
 
 typedef struct {
     CheckKind kind;
     Node *value;
     int limit;
+    const char *problem;
 } Check;
 
 /* One that was asked for while tracing, so that it can be checked. */
@@ -120,6 +122,7 @@ struct Graph {
     LIST(Assignment) assignments;
     LIST(Gradient) gradients;
     LIST(Check) checks; /* the guard pass turns these into `accepted` and into conditions on the assignments */
+    LIST(Check) doubts; /* CHECK_NEVER, to warn of: no pass carries them, so they cost a run nothing */
     Node *accepted;     /* an i32 scalar, 0 for a rejected run; NULL when nothing can reject it */
     Origin origin;      /* given to the nodes that are added next */
     int draws;          /* random draws so far */

@@ -68,6 +68,7 @@ void graph_print(const Graph *graph, FILE *out) {
     EACH (node, graph->nodes) print_node(graph, *node, out);
     EACH (check, graph->checks) {
         if (check->kind == CHECK_INDEX) fprintf(out, "  check %%%d below %d\n", check->value->id, check->limit);
+        else if (check->kind == CHECK_NEVER) fprintf(out, "  check %%%d never\n", check->value->id);
         else fprintf(out, "  check %%%d %s\n", check->value->id, check->kind == CHECK_FINITE ? "finite" : "bounded");
     }
     if (graph->accepted) fprintf(out, "  accept if %%%d\n", graph->accepted->id);

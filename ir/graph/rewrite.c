@@ -29,7 +29,7 @@ static Graph *empty_like(const Graph *graph, Arena *arena) {
 static void carry_results(const Graph *from, Graph *to, Node *const *images) {
     EACH (output, from->outputs) PUSH(to->arena, to->outputs, (Output){output->name, images[output->value->id]});
     EACH (check, from->checks)
-        PUSH(to->arena, to->checks, (Check){check->kind, images[check->value->id], check->limit});
+        PUSH(to->arena, to->checks, (Check){check->kind, images[check->value->id], check->limit, check->problem});
     EACH (assignment, from->assignments) {
         Node *rows = assignment->rows ? images[assignment->rows->id] : NULL;
         PUSH(to->arena, to->assignments, (Assignment){assignment->variable, images[assignment->value->id], rows});

@@ -139,7 +139,7 @@ static bool verify_results(const Graph *graph, Error *error) {
     EACH (output, graph->outputs)
         if (!belongs(graph, output->value, count)) return fail(error, "output '%s' is not in the graph", output->name);
     EACH (check, graph->checks)
-        if (!belongs(graph, check->value, count) || (check->kind == CHECK_INDEX && check->value->dtype != DTYPE_I32))
+        if (!belongs(graph, check->value, count) || (check->kind >= CHECK_INDEX && check->value->dtype != DTYPE_I32))
             return fail(error, "a check does not fit its value");
     const Node *accepted = graph->accepted;
     if (accepted && (!belongs(graph, accepted, count) || accepted->dtype != DTYPE_I32 || accepted->shape.rank))

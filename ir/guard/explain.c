@@ -1,7 +1,8 @@
 /* Replays a rejected run, and follows the bad value back to where it arose. */
+#include "ir/guard/explain.h"
+
 #include "ir/guard/bounds.h"
 #include "ir/interpreter/interpreter.h"
-#include "ir/passes.h"
 
 #include <math.h>
 
@@ -74,6 +75,16 @@ static bool explain_index(const Graph *graph, const Check *check, const double *
     return false;
 }
 
+static bool explain_problem(const Check *check, const double *values, Error *explanation) {
+    for (int64_t i = 0; i < shape_elements(&check->value->shape); i++) {
+        if (values[i] == 0) continue;
+        char source[ORIGIN_TEXT];
+        fail(explanation, "%s: %s", origin_text(&check->value->origin, source), check->problem);
+        return true;
+    }
+    return false;
+}
+
 static void explain_value(const Graph *graph, const Node *value, const Blame *blames, Error *explanation) {
     const Node *culprit = blames[value->id].culprit;
     char source[ORIGIN_TEXT];
@@ -99,12 +110,14 @@ static bool explain_size(const Replay *replay, Error *explanation) {
     return culprit != NULL;
 }
 
-/* A bad index comes first, because it may be why a value is bad. */
+/* A bad index or a named problem comes first, because it may be why a value is bad. */
 static bool explain(const Replay *replay, Error *explanation) {
     const Graph *graph = replay->interpreter.graph;
-    EACH (check, graph->checks)
-        if (check->kind == CHECK_INDEX && explain_index(graph, check, values_of(replay, check->value), explanation))
-            return true;
+    EACH (check, graph->checks) {
+        const double *values = values_of(replay, check->value);
+        if (check->kind == CHECK_INDEX && explain_index(graph, check, values, explanation)) return true;
+        if (check->kind == CHECK_NEVER && explain_problem(check, values, explanation)) return true;
+    }
     const Check *earliest = NULL;
     const Blame *blames = replay->blames;
     EACH (check, graph->checks)

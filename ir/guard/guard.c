@@ -14,6 +14,8 @@ static Node *indices_fit(Graph *graph, Node *index, int limit) {
 
 static Node *check_passes(Graph *graph, const Check *check, Node *const *bounds) {
     if (check->kind == CHECK_INDEX) return indices_fit(graph, check->value, check->limit);
+    if (check->kind == CHECK_NEVER)
+        return graph_binary_number(graph, OP_EQ, graph_reduce_all(graph, OP_MAX, check->value), 0);
     if (check->value->dtype != DTYPE_F32) return graph_constant(graph, DTYPE_I32, &(Shape){0}, 1);
     if (check->kind == CHECK_GRADIENT)
         return graph_binary_number(graph, OP_LE, bounds[check->value->id], GRADIENT_LIMIT);

@@ -29,8 +29,4 @@ void interpreter_commit(const Interpreter *interpreter, void *const *variables, 
 void values_load(double *values, const void *elements, DType dtype, int64_t count);
 void values_store(void *elements, const double *values, DType dtype, int64_t count);
 
-/* Replays a rejected run of a traced graph, and writes which operation and script line are at fault. `variables` are as
-   that run left them, with its count already moved on. Returns false if the replay finds nothing wrong. */
-bool graph_explain_rejection(const Graph *graph, void *const *variables, Error *explanation);
-
 #endif

@@ -8,6 +8,9 @@ local I32_MAX = 0x7fffffff
 
 function check.fail(format, ...) error(native.locate(format:format(...)), 0) end
 
+--- For what is allowed, and seldom meant.
+function check.warn(format, ...) native.warn(native.locate(format:format(...))) end
+
 function check.describe(value)
   if type(value) == "string" then return "'" .. value .. "'" end
   if type(value) == "function" then return "a function" end
@@ -45,7 +48,7 @@ function check.member(what, name, known) return known[name] or check.unknown(wha
 
 function check.integer(value, what, least)
   local integer = type(value) == "number" and math.tointeger(value)
-  if integer and integer >= (least or -I32_MAX) and integer <= I32_MAX then return integer end
+  if integer and integer >= (least or -I32_MAX - 1) and integer <= I32_MAX then return integer end
   local too_large = integer and integer > I32_MAX
   local expected = too_large and "at most " .. I32_MAX or "a whole number" .. (least and " of at least " .. least or "")
   check.that(false, what, expected, value)
@@ -63,7 +66,7 @@ end
 function check.type(value, what, expected) return check.that(type(value) == expected, what, "a " .. expected, value) end
 
 --- A table without a metatable, such as one of options.
-function check.is_plain(value) return type(value) == "table" and getmetatable(value) == nil end
+function check.is_plain(value) return type(value) == "table" and not getmetatable(value) end
 
 function check.list(value, what)
   check.that(check.is_plain(value), what, "a list", value)

@@ -5,10 +5,15 @@ local option = require "nnc.option"
 ---@class nnc.Data
 ---@field train? string|table<string, string> one file for all fields, or a file for each
 ---@field test? string|table<string, string>
----@field columns? table<string, string|string[]> the CSV columns of each field
----@field missing? number|"previous"|"drop" what an empty CSV cell means
----@field window? integer consecutive CSV lines in a row
----@field stride? integer bytes between the windows of a text
+---@field header? boolean false for a table without one, whose columns are numbered from 1
+---@field columns? table<string, nnc.Column|nnc.Column[]> a table's columns for each field
+---@field missing? nnc.MissingRule|table<nnc.Column, nnc.MissingRule> what becomes of a missing cell
+---@field window? integer consecutive lines of a table in a row
+---@field stride? integer lines or bytes between windows
+---@field horizon? integer lines from a window's last to its targets
+
+---@alias nnc.Column string|integer
+---@alias nnc.MissingRule number|"previous"|"drop"
 
 local data = {}
 
@@ -30,30 +35,53 @@ local function files_reader(script, fields)
   end)
 end
 
-local function columns_reader(fields)
+--- Without a header, a column's name is its number.
+local function column_name(column, has_header)
+  if has_header then
+    local expected = type(column) == "number" and "a string, or a number with header = false" or "a string"
+    return check.that(type(column) == "string", "the name of a column", expected, column)
+  end
+  return tostring(check.size(type(column) == "string" and tonumber(column) or column, "a column, with header = false,"))
+end
+
+local function columns_reader(fields, has_header)
   return option.new(nil, function(given)
     local columns = {}
-    for field, names in pairs(check.type(given, "data.columns", "table")) do
+    for field, listed in pairs(check.type(given, "data.columns", "table")) do
       check.member("field", field, fields)
-      names = type(names) == "string" and { names } or check.list(names, "data.columns." .. field)
-      for _, name in ipairs(names) do check.type(name, "the name of a column", "string") end
+      local names = {}
+      for k, column in ipairs(type(listed) == "table" and check.list(listed, "data.columns." .. field) or { listed }) do
+        names[k] = column_name(column, has_header)
+      end
       columns[#columns + 1] = { field = field, names = names }
     end
     return columns
   end)
 end
 
-local function read_missing(given)
-  if type(given) == "number" then return check.number(given, "data.missing") end
-  local known = given == nil or given == "previous" or given == "drop"
-  return check.that(known, "data.missing", "a number, 'previous' or 'drop'", given)
+local function check_rule(rule, what)
+  if type(rule) == "number" then return check.number(rule, what) end
+  return check.that(rule == "previous" or rule == "drop", what, "a number, 'previous' or 'drop'", rule)
+end
+
+local function missing_reader(has_header)
+  return option.new(nil, function(given)
+    if not check.is_plain(given) then return { { rule = check_rule(given, "data.missing") } } end
+    local rules = {}
+    for column, rule in pairs(given) do
+      column = column_name(column, has_header)
+      rules[#rules + 1] = { column = column, rule = check_rule(rule, "data.missing." .. column) }
+    end
+    return rules
+  end)
 end
 
 function data.read(given, script, fields)
-  local files = files_reader(script, fields)
+  local files, has_header = files_reader(script, fields), not given or given.header ~= false
   return check.options(given, {
-    train = files, test = files, columns = columns_reader(fields), missing = read_missing,
-    window = option.integer(nil, 1), stride = option.integer(nil, 1),
+    train = files, test = files, header = option.flag(true),
+    columns = columns_reader(fields, has_header), missing = missing_reader(has_header),
+    window = option.integer(nil, 1), stride = option.integer(nil, 1), horizon = option.integer(nil, 0),
   })
 end
 

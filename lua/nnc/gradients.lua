@@ -105,6 +105,20 @@ function public.update(parameters, given, by)
   optimizer.update(optimizer.check(by, "the optimizer"), parameters, checked)
 end
 
+local function warn_if_nothing_moves(parameters, found)
+  local any_free = false
+  for k, p in ipairs(parameters) do
+    if found[k] and not p.variable.frozen then return end
+    any_free = any_free or not p.variable.frozen
+  end
+  if any_free then
+    check.warn("the loss has no gradient by any parameter that is not frozen, so training changes nothing; argmax, "
+      .. "comparisons, floor, int and detach pass no gradient")
+  elseif parameters[1] then
+    check.warn("every parameter is frozen, so no gradient is applied and training changes nothing")
+  end
+end
+
 --- Updates a module's parameters to lower `loss` plus the terms given to nnc.add_loss, and returns that sum. As in
 --- PyTorch, parameters that the loss does not use are left alone.
 ---@type fun(loss: nnc.Tensor, net: nnc.Module, by: nnc.Optimizer): nnc.Tensor
@@ -112,7 +126,9 @@ function public.minimize(loss, net, by)
   loss = gradients.with_added_losses(gradients.scalar(loss, "the loss"))
   check.that(module.is(net) or check.is_plain(net), "the second argument", "a module", net)
   local parameters = module.parameters(net)
-  optimizer.update(optimizer.check(by, "the optimizer"), parameters, differentiate(loss, parameters))
+  local found = differentiate(loss, parameters)
+  warn_if_nothing_moves(parameters, found)
+  optimizer.update(optimizer.check(by, "the optimizer"), parameters, found)
   return loss
 end
 

@@ -1,13 +1,16 @@
 -- What frontend/script calls: running scripts, and describing and tracing the programs that they return.
 local check = require "nnc.check"
+local defines = require "nnc.defines"
+local habits = require "nnc.habits"
 local Inventory = require "nnc.inventory"
 local module = require "nnc.module"
 local native = require "nnc.native"
-local nnc = require "nnc"
 local program = require "nnc.program"
 local scripts = require "nnc.scripts"
 local tensor = require "nnc.tensor"
 local Trace = require "nnc.trace"
+
+require "nnc"
 
 local host = { load = function(_, path) return scripts.load(path) end }
 
@@ -17,15 +20,14 @@ local notes = native.notes
 
 function host.program_methods() return program.methods end
 
---- `defines` are the NAME=VALUE words for nnc.args.
-function host.start(defines)
+--- `words` are the NAME=VALUE of each -D.
+function host.start(words)
   scripts.make_repeatable()
-  for _, define in ipairs(defines) do
-    local name, text = define:match "^([^=]+)=(.*)$"
-    if not name then check.fail("expected NAME=VALUE after -D, found '%s'", define) end
-    nnc.args[name] = text ~= "false" and (text == "true" or tonumber(text) or text)
-  end
+  habits.watch_globals()
+  for _, word in ipairs(words) do defines.add(word) end
 end
+
+host.warn_of_unread_defines = defines.warn_of_unread
 
 function host.run(arguments, path)
   arguments[0] = path

@@ -11,7 +11,11 @@ function Inventory.new(net, fields)
   local self = setmetatable({ list = {}, named = {}, names = {}, fields = fields, optimizers = {} }, Inventory)
   local variables, names = module.variables(net)
   for k, x in ipairs(variables) do
-    if x.variable.name then self:own(x) else self:add(x, names[k]) end
+    if x.variable.name then
+      self:own(x)
+    else
+      self:add(x, x.variable.transient and { "run.transient." .. names[k][1] } or names[k])
+    end
   end
   return self
 end

@@ -44,4 +44,14 @@ function losses.reduce(terms, reduction)
   return reduction == "mean" and terms:mean() or reduction == "sum" and terms:sum() or terms
 end
 
+--- A mean whose denominator differs from batch to batch, so that the trace must keep both its sums for the reports. A
+--- batch with no weight is rejected in training, and adds nothing to an evaluation.
+function losses.weighted_mean(terms, weights)
+  local trace, total, weight = tensor.trace, terms:sum(), weights:float():sum()
+  if not trace then return total / weight end
+  local mean = total / (trace.training and weight or weight:eq(0):where(1, weight))
+  table.insert(trace.weighted_means, { mean = mean, total = total, weight = weight })
+  return mean
+end
+
 return losses

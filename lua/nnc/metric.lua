@@ -16,7 +16,12 @@ end
 --- With `ignore_index`, a numerator and a denominator.
 local function share(right, labels, options)
   local ignored = check.options(options, { ignore_index = option.integer() }).ignore_index
-  if not ignored then return right:mean() end
+  if not ignored then
+    if not (labels.field and labels.field.classes) or labels.field.ignore_index then
+      tensor.doubt(labels:lt(0), "a label below 0 counts as a wrong answer; give the metric ignore_index to skip it")
+    end
+    return right:mean()
+  end
   local counted = labels:ne(ignored)
   return (right * counted):float():sum(), counted:float():sum()
 end

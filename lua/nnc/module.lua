@@ -72,7 +72,9 @@ function module.paths(root)
 end
 
 local function with_roles(root, roles)
-  local variables, names = gather(root, function(x) return variable.is(x) and roles[x.variable.role] end)
+  local variables, names = gather(root, function(x)
+    return variable.is(x) and roles[x.variable.role] and not x.variable.transient
+  end)
   for k, all in ipairs(names) do names[k] = all[1] end
   return variables, names
 end
@@ -105,8 +107,18 @@ local function leave(trace, depth, ...)
   return ...
 end
 
+--- Lua drops the arguments that a function has no names for.
+local function warn_of_extra_arguments(self, ...)
+  local takes = type(self.forward) == "function" and native.arity(self.forward) or -1
+  if takes < 1 then return end
+  for k = takes, select("#", ...) do
+    if select(k, ...) ~= nil then return check.warn("argument %d is ignored: its forward takes %d", k, takes - 1) end
+  end
+end
+
 local function forward(self, ...)
   if not self.forward then check.fail("a module that is called needs a function `forward`") end
+  if select("#", ...) > 1 then warn_of_extra_arguments(self, ...) end
   local trace = tensor.trace
   if not trace then return self:forward(...) end
   local depth = trace.depth

@@ -3,6 +3,9 @@
 -- An algorithm is `{ options = readers, update = function(p, g, state, now, o) }`. The function returns the new `p`. It
 -- reads and writes moments as fields of `state`, which start at zero. `now` has the scalars `lr` and `step`.
 -- Optionally, `prepare(now, o)` adds other scalars once for each group, and `validate(o)` checks options.
+--
+-- To check the new values, the guard would have to store them all before it kept any. `largest_rate(o)` spares it that:
+-- it gives a rate up to which no gradient that the guard accepts can make the update overflow, or nil if there is none.
 local check = require "nnc.check"
 local indexing = require "nnc.ops.indexing"
 local native = require "nnc.native"
@@ -30,6 +33,14 @@ local Optimizer = { __name = "optimizer", __tostring = function(self) return sel
 ---@class nnc.optim
 local optim = {}
 local optimizer = { optim = optim }
+
+--- A step below 1e31, half the last place of the largest f32, leaves any finite parameter finite. The guard accepts
+--- gradients up to 1e18, and momentum up to `MOST_MOMENTUM` sums a thousand of them.
+optimizer.LARGEST_RATE = 1e9
+local MOST_MOMENTUM = 0.999
+--- An `eps` that keeps a quotient finite when the squares under it have been flushed to zero.
+optimizer.LEAST_EPS = 1e-20
+local ROUNDING = 1e-6 -- of a schedule that ends at 0
 
 local group_options = {
   maximize = option.flag(false),
@@ -175,6 +186,12 @@ local function scalars(self, o, step)
   if o.schedule then
     local factor = tensor.float(o.schedule(step), "the result of the schedule")
     now.lr = now.lr * check.that(#factor.shape == 0, "the result of the schedule", "a scalar", factor)
+    tensor.doubt(factor:lt(-ROUNDING), "the schedule has taken lr below 0, so that each step raises the loss")
+  end
+  now.largest_rate = self.algorithm.largest_rate and self.algorithm.largest_rate(o)
+  if now.largest_rate then
+    tensor.forbid(now.lr:abs():le(now.largest_rate):eq(0), ("the rate, lr%s, is not finite or is above %g, where an "
+      .. "update could overflow"):format(o.schedule and " times the schedule" or "", now.largest_rate))
   end
   if self.algorithm.prepare then self.algorithm.prepare(now, o) end
   return now
@@ -182,7 +199,13 @@ end
 
 local function update_part(self, part, now, due)
   local function read(x) return part.rows and indexing.rows(x, part.rows) or tensor.resolve(x) end
-  local function write(x, value) tensor.trace:assign(x, due and due:where(value, x) or value, part.rows) end
+  local function write(x, value)
+    if due then value = due:where(value, x) end
+    if not now.largest_rate then
+      tensor.trace:check("finite", part.rows and part.rows:ge(0):unsqueeze(2):where(value, 0) or value)
+    end
+    tensor.trace:assign(x, value, part.rows)
+  end
   local function moment(name) return slot(self, part.name .. "." .. name, part.parameter) end
   local p, g, o = read(part.parameter), part.g, part.o
   if o.maximize then g = -g end
@@ -218,6 +241,12 @@ function optimizer.momentum(value, name, most)
   if variable.is(value) and value.variable.role == "setting" then return value end
   return check.number(value or 0, name, 0, most)
 end
+
+--- Whether a sum with this momentum stays bounded. A setting is taken on trust.
+function optimizer.is_damped(momentum) return type(momentum) ~= "number" or momentum <= MOST_MOMENTUM end
+
+--- The largest rate for an update that takes `rate * decay * p` from `p`. Beyond it, `p` swings ever wider.
+function optimizer.rate_under_decay(decay) return math.min(optimizer.LARGEST_RATE, 2 / decay) end
 
 --- Adds `weight_decay * p`, as PyTorch's optimizers do before anything else.
 function optimizer.decayed(g, p, o) return o.weight_decay > 0 and g + o.weight_decay * p or g end

@@ -8,8 +8,16 @@ local tensor = require "nnc.tensor"
 ---@class nnc.schedule
 local schedule = {}
 
+local VANISHED = 1e-12 -- a factor at which no parameter moves any more
+local SPENT = "the schedule took the rate to 0 long before the end; it counts updates, not epochs"
+
 --- gamma ^ count, without the rounding of a gamma near 1.
-local function power(gamma, count) return gamma == 0 and count:eq(0):float() or (count * math.log(gamma)):exp() end
+local function power(gamma, count)
+  if gamma == 0 then return count:eq(0):float() end
+  local factor = (count * math.log(gamma)):exp()
+  tensor.doubt(factor:lt(VANISHED), SPENT)
+  return factor
+end
 
 local function read_gamma(gamma) return check.options(gamma, { gamma = option.number(0.1, 0) }, "gamma").gamma end
 
@@ -50,6 +58,7 @@ function schedule.cosine(steps, options)
   local warmup = check.options(options, { warmup = option.integer(0, 0) }, "warmup").warmup
   steps = check.integer(steps, "the number of steps", warmup + 1)
   return function(step)
+    tensor.doubt(step:gt(2 * steps), SPENT)
     local falling = 0.5 + 0.5 * (math.pi * ((step - warmup) / (steps - warmup)):minimum(1)):cos()
     return warmup > 0 and step:lt(warmup):where((step + 1) / warmup, falling) or falling
   end

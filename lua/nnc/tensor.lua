@@ -30,8 +30,11 @@ local shapes = require "nnc.shape"
 ---@class nnc.operations
 local operations = {}
 
---- What a tensor lacks unless it is set. `field` is the input whose values it only rearranges.
-local absent = { node = false, trace = false, variable = false, recipe = false, field = false, sparse = false }
+--- What a tensor lacks unless it is set. `field` is the input whose values it only rearranges, and `made_by` names its
+--- operation if some loss would be wrong to take it.
+local absent = {
+  node = false, trace = false, variable = false, recipe = false, field = false, sparse = false, made_by = false,
+}
 
 local Tensor = { __name = "tensor", __index = setmetatable(absent, { __index = operations }) }
 
@@ -87,7 +90,8 @@ function tensor.iota(shape, coordinate) return tensor.emit("iota", shape, "i32",
 
 function tensor.view(x, shape, map)
   local view = tensor.emit("view", shape, x.dtype, { x }, shape, map)
-  view.field = x.field
+  if x.field then view.field = x.field end
+  if x.made_by then view.made_by = x.made_by end
   return view
 end
 
@@ -105,7 +109,7 @@ function tensor.cast(x, dtype) return x.dtype == dtype and x or tensor.emit("cas
 --- The type in which a tensor or a number is computed.
 function tensor.arithmetic_type(value)
   if type(value) == "number" then
-    return math.type(value) == "integer" and math.abs(value) <= 0x7fffffff and "i32" or "f32"
+    return math.type(value) == "integer" and value >= -0x80000000 and value <= 0x7fffffff and "i32" or "f32"
   end
   return check.that(tensor.is(value), "an operand", "a tensor or a number", value).dtype == "f32" and "f32" or "i32"
 end
@@ -136,6 +140,18 @@ end
 --- Has the guard reject a run in which `index` leaves 0..limit-1.
 function tensor.require_range(index, limit)
   if tensor.trace then tensor.trace:check("index", index, limit) end
+end
+
+--- Has the guard reject a run in which the i32 `condition` is 1 anywhere, with `problem` as the reason. If it is
+--- a small constant, that is an error now.
+function tensor.forbid(condition, problem)
+  if tensor.trace and tensor.trace.guard then native.never(resolve(condition).node, problem, true) end
+end
+
+--- The same for a warning, which the host looks for now and then. It does so only if `condition` follows from the
+--- inputs and the scalars alone.
+function tensor.doubt(condition, problem)
+  if tensor.trace then native.never(resolve(condition).node, problem, false) end
 end
 
 --- `value`, whose gradients by the `inputs` are the results of `rule(upstream, value)`.

@@ -14,7 +14,7 @@ function Trace.open(program, inventory, entry, rows)
   tensor.trace = setmetatable({
     inventory = inventory, guard = program.guard, entry = entry, rows = rows, training = entry.training,
     values = {}, earlier = {}, assignments = {}, replayed = {}, rules = {}, checks = {}, inputs = {},
-    added_losses = {}, lookups = {}, unchecked = {}, depth = 0,
+    added_losses = {}, lookups = {}, unchecked = {}, weighted_means = {}, depth = 0,
     resumed_seed = math.random(0),
   }, Trace)
   math.randomseed(0) -- so that every trace of an entry gives the same graph
@@ -100,6 +100,20 @@ local function check_output_name(self, name)
   if self.inventory.named[name] then check.fail("an output and a variable are both named '%s'", name) end
 end
 
+--- For each weighted mean in a scalar output, two more outputs: its sums, scaled as the output scales it. From those a
+--- host finds the value that all its batches would have given as one.
+local function output_terms(self, name, output)
+  local means, count = {}, 0
+  for k, weighted in ipairs(self.weighted_means) do means[k] = weighted.mean end
+  for k, factor in ipairs(tensor.differentiate(output, means)) do
+    if factor then
+      count = count + 1
+      native.output(("%s.term%d.numerator"):format(name, count), (factor * self.weighted_means[k].total).node)
+      native.output(("%s.term%d.denominator"):format(name, count), self.weighted_means[k].weight.node)
+    end
+  end
+end
+
 --- Ends the graph with the entry's results: nil, a tensor, or a table of named tensors.
 function Trace:finish(results)
   if results ~= nil and not check.is_plain(results) then results = { output = results } end
@@ -109,6 +123,10 @@ function Trace:finish(results)
     check.limits(output.shape)
     if output.dtype == "f32" and not self.unchecked[name] then self:check("finite", output) end
     native.output(name, output.node)
+    local is_figure = self.rows > 0 and output.dtype == "f32" and #output.shape == 0
+    if is_figure and self.weighted_means[1] and not name:find "%.numerator$" and not name:find "%.denominator$" then
+      output_terms(self, name, output)
+    end
   end
   for _, x in ipairs(self.inventory.list) do
     local made = self.assignments[x]

@@ -12,6 +12,13 @@ function variable.new(role, shape, start, dtype)
   return tensor.new(check.limits(shape), dtype or "f32", { variable = { role = role, start = start or 0 } })
 end
 
+--- A state that no file holds, because losing it costs no more than a rounding.
+function variable.transient(shape)
+  local x = variable.new("state", shape)
+  x.variable.transient = true
+  return x
+end
+
 function variable.is(value) return tensor.is(value) and value.variable ~= false end
 
 function variable.check(value, what)

@@ -2,12 +2,17 @@
 #ifndef NNC_CHECKPOINT_H
 #define NNC_CHECKPOINT_H
 
+#include "../core/finite.h"
 #include "../core/model.h"
 #include "safetensors.h"
+
+#include <string.h>
 
 #define NNC_CHECKPOINT_VERSION "1"
 #define NNC_VERSION_KEY "nnc.checkpoint"
 #define NNC_PROGRESS_KEY "nnc.progress"
+/* States whose names start with this hold what rounding took from others, and are never saved. */
+#define NNC_TRANSIENT "run.transient."
 
 /* Weights keep their names, and the names of all other tensors start with this. */
 #define NNC_PRIVATE "nnc/"
@@ -29,6 +34,7 @@ static inline const char *nnc_role_prefix(nnc_role role) {
 static inline bool nnc_is_saved(const nnc_model *model, int index, bool in_checkpoint) {
     nnc_role role = model->program->tensors[index].role;
     if (role == NNC_INPUT || role == NNC_OUTPUT || index == model->rows_counter) return false;
+    if (strncmp(model->program->tensors[index].name, NNC_TRANSIENT, strlen(NNC_TRANSIENT)) == 0) return false;
     return in_checkpoint || nnc_is_weight(role);
 }
 

@@ -77,23 +77,45 @@ static bool is_float(nnc_stored_type type) {
     return type == NNC_STORED_F32 || type == NNC_STORED_F64 || type == NNC_STORED_F16 || type == NNC_STORED_BF16;
 }
 
+/* PyTorch keeps positions as I64 and masks as BOOL. Integers for a parameter would be quantised, and need a scale. */
+static bool type_fits(const nnc_stored *stored, const nnc_plan_tensor *tensor, char *error) {
+    if (stored->type == (nnc_stored_type)tensor->type) return true;
+    bool takes_integers = tensor->role == NNC_BUFFER && stored->type != NNC_STORED_OTHER;
+    if (is_float(stored->type) ? tensor->type == NNC_F32 : takes_integers) return true;
+    return nnc_refuse(
+        error, "'%s' holds %s in the file, and the model needs %s", stored->name, nnc_stored_name(stored->type),
+        tensor->type == NNC_F32 ? "F32, F64, F16 or BF16" : nnc_stored_name((nnc_stored_type)tensor->type));
+}
+
+static bool holds_exactly(nnc_type type, double integer) {
+    if (type == NNC_F32) return fabs(integer) < 0x1p53 && (float)integer == integer; /* a double may have rounded */
+    return type == NNC_I32 ? integer >= INT32_MIN && integer <= INT32_MAX : integer >= 0 && integer <= UINT8_MAX;
+}
+
+static bool values_fit(const nnc_stored *stored, const nnc_plan_tensor *tensor, char *error) {
+    if (stored->type == (nnc_stored_type)tensor->type)
+        return nnc_check_values(tensor, stored->data, NNC_COMING_IN, error);
+    for (size_t i = 0, count = stored_count(stored); i < count; i++) {
+        double value = nnc_stored_value(stored->type, stored->data, i);
+        if (!is_float(stored->type) && !holds_exactly(tensor->type, value))
+            return nnc_refuse(error, "element %zu of '%s' is %.0f, which the model's %s cannot hold", i, stored->name,
+                              value, nnc_stored_name((nnc_stored_type)tensor->type));
+        if (isfinite((float)value)) continue;
+        if (isfinite(value)) return nnc_refuse(error, "element %zu of '%s' is too large for f32", i, stored->name);
+        if (!nnc_is_sound(tensor, (float)value, NNC_COMING_IN)) return nnc_refuse_value(tensor, i, (float)value, error);
+    }
+    return true;
+}
+
 static bool fits(const nnc_stored *stored, const nnc_plan_tensor *tensor, char *error) {
-    if (stored->type != (nnc_stored_type)tensor->type && !(tensor->type == NNC_F32 && is_float(stored->type)))
-        return nnc_refuse(
-            error, "'%s' holds %s in the file, and the model needs %s", stored->name, nnc_stored_name(stored->type),
-            tensor->type == NNC_F32 ? "F32, F64, F16 or BF16" : nnc_stored_name((nnc_stored_type)tensor->type));
+    if (!type_fits(stored, tensor, error)) return false;
     int64_t shape[NNC_MAX_RANK] = {0};
     for (int d = 0; d < tensor->rank; d++) shape[d] = tensor->shape[d];
     char found[SHAPE_TEXT], expected[SHAPE_TEXT];
     if (stored->rank != tensor->rank || memcmp(stored->shape, shape, sizeof shape) != 0)
         return nnc_refuse(error, "'%s' has the shape %s in the file and %s in the model", stored->name,
                           shape_text(stored->shape, stored->rank, found), shape_text(shape, tensor->rank, expected));
-    for (size_t i = 0; stored->type == NNC_STORED_F64 && i < stored_count(stored); i++) {
-        double value = nnc_stored_value(stored->type, stored->data, i);
-        if (isfinite(value) && !isfinite((float)value))
-            return nnc_refuse(error, "element %zu of '%s' is too large for f32", i, stored->name);
-    }
-    return true;
+    return values_fit(stored, tensor, error);
 }
 
 static bool agrees(const nnc_stored *stored, const nnc_stored *tied, char *error) {
@@ -137,18 +159,32 @@ static void match_stored(Loader *loader, const nnc_stored *stored) {
         agrees(stored, loader->sources[target], model->error))
         loader->sources[target] = stored;
     else report_mismatch(loader);
+    nnc_file_release(loader->view, stored->data, stored->bytes);
+}
+
+static bool is_missing(const Loader *loader, int index) {
+    const nnc_loading *request = loader->request;
+    if (request->given_by && (request->given_by[index] || request->part < request->parts)) return false;
+    return !loader->offered[index] && loader->model->program->tensors[index].role != NNC_COUNTER &&
+           nnc_is_saved(loader->model, index, loader->everything);
 }
 
 static bool match_tensors(Loader *loader) {
     nnc_model *model = loader->model;
+    nnc_loading *request = loader->request;
     for (size_t s = 0; s < loader->file.count; s++) match_stored(loader, &loader->file.tensors[s]);
     for (int t = 0; t < (int)model->program->tensor_count; t++) {
         const nnc_plan_tensor *tensor = &model->program->tensors[t];
-        if (loader->offered[t] || tensor->role == NNC_COUNTER || !nnc_is_saved(model, t, loader->everything)) continue;
-        nnc_refuse(model->error, "'%s%s' is missing from the file", nnc_role_prefix(tensor->role), tensor->name);
+        request->loaded += loader->sources[t] != NULL;
+        if (request->given_by && loader->offered[t]) request->given_by[t] = request->part;
+        if (!is_missing(loader, t)) continue;
+        nnc_refuse(model->error, "'%s%s' is missing from %s", nnc_role_prefix(tensor->role), tensor->name,
+                   request->parts > 1 ? "all the files" : "the file");
         report_mismatch(loader);
     }
-    if (loader->mismatches == 0 || loader->request->partial) return true;
+    if (loader->mismatches == 0 || (request->partial && (request->loaded || request->given_by))) return true;
+    if (request->partial)
+        return nnc_refuse(model->error, "nothing fits the model '%s'%s", model->program->name, loader->listed);
     return nnc_refuse(model->error, "%zu tensor%s not match the model '%s'%s", loader->mismatches,
                       loader->mismatches == 1 ? " does" : "s do", model->program->name, loader->listed);
 }
@@ -165,15 +201,23 @@ static bool is_converted(const Loader *loader, int index) {
     return source && source->type != (nnc_stored_type)loader->model->program->tensors[index].type;
 }
 
-static nnc_status write_tensor(const Loader *loader, int index, float *spare) {
+static void convert(const nnc_stored *source, nnc_type type, void *values) {
+    for (size_t i = 0, count = stored_count(source); i < count; i++) {
+        double value = nnc_stored_value(source->type, source->data, i);
+        if (type == NNC_F32) ((float *)values)[i] = (float)value;
+        else if (type == NNC_I32) ((int32_t *)values)[i] = (int32_t)value;
+        else ((uint8_t *)values)[i] = (uint8_t)value;
+    }
+}
+
+static nnc_status write_tensor(const Loader *loader, int index, void *spare) {
     nnc_model *model = loader->model;
     const nnc_stored *source = loader->sources[index];
     if (is_reset(loader, index))
         return nnc_write_tensor(model, index, memset(spare, 0, nnc_tensor_bytes(&model->program->tensors[index])));
     if (!source) return NNC_OK;
     bool converted = is_converted(loader, index);
-    for (size_t i = 0, count = converted ? stored_count(source) : 0; i < count; i++)
-        spare[i] = (float)nnc_stored_value(source->type, source->data, i);
+    if (converted) convert(source, model->program->tensors[index].type, spare);
     nnc_status status = nnc_write_tensor(model, index, converted ? spare : source->data);
     nnc_file_release(loader->view, source->data, source->bytes);
     return status;
@@ -186,7 +230,7 @@ static nnc_status write_tensors(const Loader *loader) {
     for (int t = 0; t < count; t++)
         if ((is_converted(loader, t) || is_reset(loader, t)) && nnc_tensor_bytes(&model->program->tensors[t]) > largest)
             largest = nnc_tensor_bytes(&model->program->tensors[t]);
-    float *spare = malloc(largest);
+    void *spare = malloc(largest);
     if (!spare) return nnc_out_of_memory(model->error);
     nnc_status status = NNC_OK;
     for (int t = 0; t < count && status == NNC_OK; t++) status = write_tensor(loader, t, spare);
@@ -224,6 +268,7 @@ static nnc_status load_view(nnc_model *model, const nnc_file_view *view, nnc_loa
 
 nnc_status nnc_load_with(nnc_model *model, const char *path, nnc_loading *request) {
     request->was_checkpoint = false;
+    request->loaded = 0;
     request->progress = NULL;
     if (!nnc_is_open(model)) return NNC_INVALID;
     if (!path) return nnc_null_argument(model, "the path");

@@ -163,10 +163,33 @@ static bool not_safetensors(const char *data, size_t size, char *error) {
     return nnc_refuse(error, "not a safetensors file: %s", cause);
 }
 
+/* Names and texts are C strings here, so an escaped NUL becomes U+FFFD. Of a repeated key the last holds, as in the
+   reference reader; a tensor that is lost so leaves a gap in the data. */
+static json_t *parse_header(const char *data, size_t size, char *error) {
+    static const char NUL[] = "\\u0000", REPLACEMENT[] = "\\ufffd";
+    char *text = malloc(size + 1);
+    if (!text) return nnc_refuse(error, "out of memory"), NULL;
+    memcpy(text, data, size);
+    for (size_t at = 0; at < size; at += text[at] == '\\' ? 2 : 1)
+        if (text[at] == '\\' && starts_with(text + at, size - at, NUL)) memcpy(text + at, REPLACEMENT, sizeof NUL - 1);
+    json_error_t cause;
+    json_t *header = json_loadb(text, size, 0, &cause);
+    if (!header) nnc_refuse(error, "the header is damaged at byte %d: %s", cause.position, cause.text);
+    free(text);
+    return header;
+}
+
+bool nnc_safetensors_announced(const void *data, size_t size) {
+    const char *text = data;
+    size_t at = LENGTH_BYTES;
+    while (at < size && (text[at] == ' ' || text[at] == '\t' || text[at] == '\n' || text[at] == '\r')) at++;
+    return at < size && text[at] == '{';
+}
+
 bool nnc_safetensors_parse(nnc_safetensors *file, const void *bytes, size_t size, char *error) {
     *file = (nnc_safetensors){0};
     const char *data = bytes;
-    if (size <= LENGTH_BYTES || data[LENGTH_BYTES] != '{') return not_safetensors(data, size, error);
+    if (!nnc_safetensors_announced(data, size)) return not_safetensors(data, size, error);
     unsigned long long length;
     memcpy(&length, data, LENGTH_BYTES);
     data += LENGTH_BYTES, size -= LENGTH_BYTES;
@@ -174,9 +197,8 @@ bool nnc_safetensors_parse(nnc_safetensors *file, const void *bytes, size_t size
         return nnc_refuse(error, "the header claims %llu bytes, and the limit is %d", length, MAX_HEADER_BYTES);
     if (length > size)
         return nnc_refuse(error, "the file is truncated: its header needs %llu bytes, and there are %zu", length, size);
-    json_error_t cause;
-    file->header = json_loadb(data, length, JSON_REJECT_DUPLICATES, &cause);
-    if (!file->header) return nnc_refuse(error, "the header is damaged at byte %d: %s", cause.position, cause.text);
+    file->header = parse_header(data, length, error);
+    if (!file->header) return false;
     if (parse_tensors(file, data + length, size - length, error)) return true;
     nnc_safetensors_free(file);
     return false;
@@ -200,7 +222,7 @@ static bool add_metadata(json_t *header, const char *const *metadata, char *erro
     json_t *object = json_object();
     if (json_object_set_new(header, METADATA, object) != 0) return nnc_refuse(error, "out of memory");
     for (; *metadata; metadata += 2)
-        if (json_object_set_new(object, metadata[0], json_string(metadata[1])) != 0)
+        if (metadata[1] && json_object_set_new(object, metadata[0], json_string(metadata[1])) != 0)
             return nnc_refuse(error, "the metadata '%s' is not UTF-8", metadata[0]);
     return true;
 }

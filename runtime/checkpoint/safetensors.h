@@ -44,6 +44,8 @@ typedef struct {
     struct json_t *header;
 } nnc_safetensors;
 
+/* Whether a JSON object begins where the header should. */
+bool nnc_safetensors_announced(const void *data, size_t size);
 /* Checks the whole file, and points into `data`. The error gives the cause, for the caller to put after "PATH: ". */
 bool nnc_safetensors_parse(nnc_safetensors *file, const void *data, size_t size, char *error);
 const nnc_stored *nnc_safetensors_find(const nnc_safetensors *file, const char *name);
@@ -52,7 +54,7 @@ const char *nnc_safetensors_metadata(const nnc_safetensors *file, const char *ke
 void nnc_safetensors_free(nnc_safetensors *file);
 
 /* All that precedes the tensors' data, which follows in the order given; the caller frees it. It ignores `data` and
-   sets `bytes`. `metadata` is NULL, or keys and values in turn followed by NULL. */
+   sets `bytes`. `metadata` is NULL, or keys and values in turn followed by NULL; a value of NULL is left out. */
 char *nnc_safetensors_header(nnc_stored *tensors, size_t count, const char *const *metadata, size_t *size, char *error);
 /* Writes a file, whole or not at all. It sets `bytes`. */
 bool nnc_safetensors_write(const char *path, nnc_stored *tensors, size_t count, char *error);

@@ -55,12 +55,36 @@ static bool list_tensors(const nnc_model *model, Contents *contents) {
     return true;
 }
 
-static nnc_status lay_out(nnc_model *model, const char *progress, Contents *contents) {
+/* A pass of its own, since what was written to a pipe or to the caller's memory cannot be taken back. */
+static nnc_status check_finite(nnc_model *model, bool in_checkpoint) {
+    nnc_status status = NNC_OK;
+    void *spare = NULL;
+    for (int t = 0; t < (int)model->program->tensor_count && status == NNC_OK; t++) {
+        if (!nnc_is_saved(model, t, in_checkpoint)) continue;
+        const void *values;
+        status = nnc_view_tensor(model, t, &values, &spare);
+        if (status == NNC_OK && !nnc_check_values(&model->program->tensors[t], values, NNC_GOING_OUT, model->error))
+            status = nnc_fail(model->error, NNC_INVALID, "the model cannot be saved: %s", model->error);
+    }
+    free(spare);
+    return status;
+}
+
+nnc_status nnc_check_finite(nnc_model *model) { return check_finite(model, true); }
+
+static nnc_status lay_out(nnc_model *model, const nnc_saving *request, Contents *contents) {
     if (!list_tensors(model, contents)) return nnc_out_of_memory(model->error);
-    /* "format" is for the libraries that load weights into PyTorch. */
-    const char *metadata[] = {"format", "pt", NNC_VERSION_KEY, NNC_CHECKPOINT_VERSION, NNC_PROGRESS_KEY,
-                              progress, NULL};
-    if (!progress) metadata[contents->is_checkpoint ? 4 : 2] = NULL;
+    const char *metadata[] = {
+        "format",
+        "pt", /* for the libraries that load weights into PyTorch */
+        NNC_VERSION_KEY,
+        contents->is_checkpoint ? NNC_CHECKPOINT_VERSION : NULL,
+        NNC_PROGRESS_KEY,
+        request->progress,
+        NNC_FIELDS_KEY,
+        request->fields,
+        NULL,
+    };
     size_t count = contents->count + contents->is_checkpoint;
     contents->header = nnc_safetensors_header(contents->stored, count, metadata, &contents->header_size, model->error);
     contents->size = contents->header_size;
@@ -99,33 +123,33 @@ static nnc_status write_file(nnc_model *model, const Contents *contents, const c
     return status;
 }
 
-static nnc_status save_file(nnc_model *model, const char *path, bool is_checkpoint, const char *progress) {
+nnc_status nnc_save_with(nnc_model *model, const char *path, const nnc_saving *request) {
     if (!nnc_is_open(model)) return NNC_INVALID;
     if (!path) return nnc_null_argument(model, "the path");
-    Contents contents = {.is_checkpoint = is_checkpoint};
-    nnc_status status = lay_out(model, progress, &contents);
+    Contents contents = {.is_checkpoint = !request->weights_only};
+    nnc_status status = lay_out(model, request, &contents);
+    if (status == NNC_OK) status = check_finite(model, contents.is_checkpoint);
     if (status == NNC_OK) status = write_file(model, &contents, path);
     free_contents(&contents);
     return status;
 }
 
-nnc_status nnc_save(nnc_model *model, const char *path) { return save_file(model, path, true, NULL); }
+nnc_status nnc_save(nnc_model *model, const char *path) { return nnc_save_with(model, path, &(nnc_saving){0}); }
 
-nnc_status nnc_save_weights(nnc_model *model, const char *path) { return save_file(model, path, false, NULL); }
-
-nnc_status nnc_save_progress(nnc_model *model, const char *path, const char *progress) {
-    return save_file(model, path, true, progress);
+nnc_status nnc_save_weights(nnc_model *model, const char *path) {
+    return nnc_save_with(model, path, &(nnc_saving){.weights_only = true});
 }
 
 nnc_status nnc_save_memory(nnc_model *model, void *buffer, size_t capacity, size_t *size) {
     if (!nnc_is_open(model)) return NNC_INVALID;
     if (!size) return nnc_null_argument(model, "the place for the size");
     Contents contents = {.is_checkpoint = true};
-    nnc_status status = lay_out(model, NULL, &contents);
+    nnc_status status = lay_out(model, &(nnc_saving){0}, &contents);
     *size = contents.size;
     if (status == NNC_OK && buffer && capacity < contents.size)
         status = nnc_fail(model->error, NNC_INVALID, "the checkpoint needs %zu bytes, and the buffer has %zu",
                           contents.size, capacity);
+    if (status == NNC_OK && buffer) status = check_finite(model, true);
     if (status == NNC_OK && buffer) status = write_contents(model, &contents, (Sink){.memory = buffer});
     free_contents(&contents);
     return status;

@@ -1,8 +1,8 @@
 /* Reading, writing and describing a model's tensors. */
 #include "../os/processor.h"
+#include "finite.h"
 #include "model.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -132,13 +132,6 @@ nnc_status nnc_view_tensor(nnc_model *model, int index, const void **values, voi
     return *spare ? nnc_read_tensor(model, index, *spare) : nnc_out_of_memory(model->error);
 }
 
-/* The guard does not check an optimizer's arithmetic, so a learning rate of NaN would spoil every weight. */
-static bool is_nan_setting(const nnc_info *info, const void *data) {
-    float value = 0;
-    if (info->role == NNC_SETTING && info->type == NNC_F32) memcpy(&value, data, sizeof value);
-    return isnan(value);
-}
-
 nnc_status nnc_write(nnc_model *model, const char *name, const void *data, size_t bytes) {
     int index;
     nnc_status status = nnc_find_variable(model, name, &index);
@@ -146,7 +139,9 @@ nnc_status nnc_write(nnc_model *model, const char *name, const void *data, size_
     nnc_info info = tensor_info(model, index);
     status = check_size(model, &info, data, bytes);
     if (status != NNC_OK) return status;
-    if (is_nan_setting(&info, data)) return nnc_fail(model->error, NNC_INVALID, "the setting '%s' cannot be NaN", name);
+    bool is_checked = info.role == NNC_PARAMETER || info.role == NNC_OPTIMIZER || info.role == NNC_SETTING;
+    if (is_checked && !nnc_check_values(&model->program->tensors[index], data, NNC_COMING_IN, model->error))
+        return nnc_fail(model->error, NNC_INVALID, "nothing was written: %s", model->error);
     if (info.role != NNC_INPUT) return nnc_write_tensor(model, index, data);
     uint64_t offset = place_of(model, index)->offset;
     char *to = model->device->arena + offset;

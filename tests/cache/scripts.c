@@ -110,7 +110,7 @@ Test(scripts, an_edit_or_a_define_counts_and_a_comment_costs_only_a_trace) {
     put_model("function value() return nnc.args.n or 1 end");
     EXPECT_START(start(), COMPILED, 1);
     EXPECT_START(start_with((InstanceOptions){.use_cache = true}, "n=2"), COMPILED, 2);
-    EXPECT_START(start_with((InstanceOptions){.use_cache = true}, "n=2"), RECALLED, 2);
+    EXPECT_START(start_with((InstanceOptions){.use_cache = true}, "n=2"), TRACED, 2); /* to see that it is read */
     put_model("function value() return nnc.args.n or 3 end");
     EXPECT_START(start(), COMPILED, 3);
     put_model("-- Three.\nfunction value() return nnc.args.n or 3 end");
@@ -134,10 +134,10 @@ static void expect_recall(const char *path) {
         cr_assert(definition, "%s", error.message);
         TraceRequest requests[] = {{"train", definition->batch}, {"predict", 1}};
         Program program = {.arena = &arena};
-        Digest digest;
-        cr_expect_eq(definition_recall(definition, requests, COUNT(requests), &digest), warm, "%s", path);
+        Recollection found;
+        cr_expect_eq(definition_recall(definition, requests, COUNT(requests), &found), warm, "%s", path);
         cr_assert(definition_trace(definition, requests, COUNT(requests), &program, &error), "%s", error.message);
-        cr_expect(!warm || digest == program_digest(&program), "%s", path);
+        cr_expect(!warm || found.digest == program_digest(&program), "%s", path);
         script_close(script);
         arena_free(&arena);
     }

@@ -55,7 +55,8 @@ Test(apply, weights_that_do_not_fit_are_all_listed) {
     put_table("fewer.csv", 16);
     listed =
         succeeds("train classifier.lua -D width=9 --data fewer.csv --weights narrow --partial --epochs 0 -o wide").err;
-    cr_expect_eq(count_text(listed, "skipped"), 3);
+    cr_expect_eq(count_text(listed, "skipped: "), 3);
+    expect_text(listed, "loaded 3 tensors and skipped 3");
     cr_expect_eq(stored("wide", "4.bias", 1), stored("narrow", "4.bias", 1));
     cr_expect_float_eq(stored("wide", "0.mean", 0), 24.5, 1e-4);
 }

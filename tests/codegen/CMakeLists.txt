@@ -6,5 +6,10 @@ add_custom_command(OUTPUT run_image DEPENDS runner/run_image.c
 add_custom_target(aarch64_runner DEPENDS run_image)
 add_dependencies(test_codegen aarch64_runner nnc)
 
-find_library(OCLGRIND_ICD oclgrind-rt-icd PATH_SUFFIXES oclgrind REQUIRED)
+find_library(OCLGRIND_ICD oclgrind-rt-icd PATH_SUFFIXES oclgrind)
+if(NOT OCLGRIND_ICD) # as on Debian 13
+  add_test(NAME codegen-on-oclgrind COMMAND echo "Oclgrind is not installed, so the tests that need it are skipped")
+  set_tests_properties(codegen-on-oclgrind PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+endif()
+target_compile_definitions(test_codegen PRIVATE HAS_OCLGRIND=$<BOOL:${OCLGRIND_ICD}>)
 target_compile_definitions(test_codegen PRIVATE OCLGRIND_ICD="${OCLGRIND_ICD}")

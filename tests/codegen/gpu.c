@@ -28,7 +28,7 @@ static void tear_down(void) {
     arena_free(&arena);
 }
 
-TestSuite(gpu, .init = set_up, .fini = tear_down, .timeout = 300);
+TestSuite(gpu, .init = set_up, .fini = tear_down, .timeout = 300, .disabled = !HAS_OCLGRIND);
 
 /* The simulated device refuses kernels that need more. */
 static void limit_device(const char *group_size, const char *local_bytes) {

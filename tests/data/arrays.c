@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -37,6 +38,20 @@ Test(arrays, npy_in_any_order_and_type) {
     EXPECT_VALUES(opened(LABELS, put_npy("big.npy", HEADER(">i2", "2,"), "\0\4\0\1", 4)), 0, 4, 1);
     EXPECT_VALUES(opened(LABELS, put_npy("half.npy", HEADER("<f2", "2, 1"), "\0\x44\0\x3c", 4)), 0, 4, 1);
     EXPECT_VALUES(opened(LABELS, put_npy("bool.npy", HEADER("|b1", "2,"), "\1\0", 2)), 0, 1, 0);
+}
+
+Test(arrays, npz_holds_an_array_for_each_field) {
+    Dataset *dataset = opened((DataRequest){FIELDS(BOTH)}, NNC_SOURCE_DIR "/tests/fuzz/seeds/npz/stored.npz");
+    EXPECT_VALUES(dataset, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11);
+    EXPECT_VALUES(dataset, 1, 0, 1);
+    const char *packed = NNC_SOURCE_DIR "/tests/fuzz/seeds/npz/packed.npz";
+    expect_refusal(LABELS, packed, "no array named 'y'; the file holds 'x'");
+    EXPECT_VALUES(opened((DataRequest){FIELDS(LABEL), .files = {&(DataFile){"y", packed}, 1}}, NULL), 0, 0, 1, 2, 3);
+
+    Span bytes = contents_of(NNC_SOURCE_DIR "/tests/fuzz/seeds/npz/stored.npz");
+    expect_refusal(IMAGES, put_bytes("cut.npz", (Span){bytes.data, bytes.size / 2}), "truncated or damaged");
+    *(char *)memmem(bytes.data, bytes.size, &(float){11}, sizeof(float)) = 1;
+    expect_refusal(IMAGES, put_bytes("changed.npz", bytes), "array 'x': it is damaged");
 }
 
 Test(arrays, long_rows_convert_in_blocks_and_a_tail) {

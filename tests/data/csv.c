@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <uchar.h>
+#include <unistd.h>
 
 DATA_SUITE(csv);
 
@@ -13,9 +15,21 @@ static const Field TABLE[] = {
     {.name = "x", .dtype = DTYPE_F32, .shape = {1, {2}}},
     {.name = "label", .dtype = DTYPE_I32, .is_target = true, .class_count = 3, .class_names = PETS},
 };
-static const FieldColumns LISTED = {"x", (const char *const[]){"size", "mass"}, 2};
+static const FieldColumns LISTED = {"x", {(const char *const[]){"size", "mass"}, 2}};
 static const DataRequest BY_POSITION = {FIELDS(TABLE)};
 static const DataRequest BY_NAME = {FIELDS(TABLE), .options = {.columns = &LISTED, .column_count = 1}};
+
+#define NAMES(...) ((ColumnNames){(const char *const[]){__VA_ARGS__}, COUNT(((const char *const[]){__VA_ARGS__}))})
+#define MISSING(...)                                                                                                   \
+    .missing = (const MissingRule[]){__VA_ARGS__}, .missing_count = COUNT(((const MissingRule[]){__VA_ARGS__}))
+
+/* Expects one warning, which holds `cause`; or none, if that is NULL. */
+static Dataset *warned(Dataset *dataset, const char *cause) {
+    const char *first = dataset_warning(dataset, 0);
+    cr_expect(cause ? first && strstr(first, cause) && !dataset_warning(dataset, 1) : !first,
+              "expected \"%s\" alone, found \"%s\"", cause ? cause : "", first ? first : "");
+    return dataset;
+}
 
 Test(csv, tables_as_people_save_them_give_the_clean_values) {
     static const char *const FILES[][2] = {
@@ -38,6 +52,9 @@ Test(csv, tables_as_people_save_them_give_the_clean_values) {
         {"hint.csv", "sep=;\nsize;mass;label\n1,5;-2;cat\n0,1;3e2;L\u00f6we\n"},
         {"trailing.csv", "size,mass,label,\n1.5,-2,cat,\n0.1,3e2,L\u00f6we,,\n"},
         {"row_numbers.csv", ",size,mass,label\n0,1.5,-2,cat\n1,0.1,3e2,L\u00f6we\n"},
+        {"aligned.dat", "Pets, by size\n  size   mass label\n   1.5     -2  \"cat\" \r\n   0.1    3e2  L\u00f6we\n"},
+        {"table.data", "size,mass,label\n1.5,-2,cat\n0.1,3e2,L\u00f6we\n"},
+        {"table.txt", "size mass label\n1.5 -2 cat\n0.1 3e2 L\u00f6we\n"},
         {"target_first.csv", "label,size,mass\ncat,1.5,-2\nL\u00f6we,0.1,3e2\n"},
     };
     for (int i = 0; i < 2 * COUNT(FILES); i++) {
@@ -45,6 +62,15 @@ Test(csv, tables_as_people_save_them_give_the_clean_values) {
         EXPECT_VALUES(dataset, X, 1.5, -2, 0.1, 300);
         EXPECT_VALUES(dataset, LABEL, 0, 2);
     }
+}
+
+Test(csv, utf_16_with_its_mark_is_read_as_spreadsheets_and_powershell_write_it) {
+    static const char16_t TEXT[] = u"\ufeffsize\tmass\tlabel\r\n1.5\t-2\tL\u00f6we\r\n";
+    char swapped[sizeof TEXT];
+    swab(TEXT, swapped, sizeof TEXT);
+    EXPECT_VALUES(opened(BY_NAME, put_bytes("little.txt", (Span){(const char *)TEXT, sizeof TEXT - sizeof *TEXT})),
+                  LABEL, 2);
+    EXPECT_VALUES(opened(BY_NAME, put_bytes("big.csv", (Span){swapped, sizeof TEXT - sizeof *TEXT})), X, 1.5, -2);
 }
 
 Test(csv, bad_tables_are_refused_with_the_place_and_the_cause) {
@@ -63,15 +89,15 @@ Test(csv, bad_tables_are_refused_with_the_place_and_the_cause) {
         {"size,mass,label\n1,5,2,cat\n", "line 2: expected 3 cells, as in the header, found 4"},
         {"size,mass,label\n1,,cat\n", "line 2, column 2 ('mass'): the value is missing; set data.missing"},
         {"size,mass,label\n1,2,\"cat\n", "line 2: column 3: a quote is never closed"},
-        {"size,mass,label\n1,2,c\"at\n", "line 2: column 3: a misplaced quote"},
+        {"size,mass,label\n1,2,\"c\"at\n", "line 2: column 3: a misplaced quote"},
         {"size,mass,kind\n1,2,cat\n", "no column 'label' for field 'label'; the header has 'size', 'mass', 'kind'"},
         {"size,mass,label,label\n1,2,cat,dog\n", "more than one column is named 'label'"},
         {"id,size,mass,label\n1,2,3,cat\n", "field 'x' takes 2 columns, but 3 are left for it: 'id', 'size', 'mass'"},
         {"size;mass;label\n1,5;2;cat\n2.5;2;cat\n", "the decimal mark is ambiguous"},
         {"size,mass,label\n\"1,234\",2,cat\n", "line 2: '1,234' is ambiguous"},
         {"size;mass;label\n1.234;2;cat\n", "line 2: '1.234' is ambiguous"},
-        {"\xff\xfes", "UTF-16"},
-        {"PK\3\4", "a zip archive"},
+        {"\xff\xfes", "UTF-16, but is damaged"},
+        {"PK\3\4", "expected a zip archive, as npz is"},
     };
     for (int i = 0; i < COUNT(FILES); i++) expect_refusal(BY_POSITION, put_text("bad.csv", FILES[i][0]), FILES[i][1]);
     expect_refusal((DataRequest){.fields = TABLE, .field_count = 1}, put_text("bare.csv", "1,2\n3,4\n"),
@@ -81,8 +107,8 @@ Test(csv, bad_tables_are_refused_with_the_place_and_the_cause) {
 Test(csv, a_first_row_of_gaps_or_words_is_not_taken_for_the_header) {
     DataRequest request = {.fields = TABLE, .field_count = 1};
     expect_refusal(request, put_text("gaps.csv", "size,mass\nNA,NaN\n1,2\n"), "line 2, column 1 ('size')");
-    expect_refusal(request, put_text("words.csv", "size,mass\n1m,?\n1,2\n"), "line 2: the header is ambiguous");
-    request.options = (DataOptions){.missing = MISSING_NUMBER, .missing_number = 7};
+    expect_refusal(request, put_text("words.csv", "size,mass\n1m,-\n1,2\n"), "line 2: the header is ambiguous");
+    request.options = (DataOptions){MISSING({.action = MISSING_NUMBER, .number = 7})};
     EXPECT_VALUES(opened(request, "gaps.csv"), X, 7, 7, 1, 2);
     EXPECT_VALUES(opened(request, put_text("salts.csv", "Salts\nNa,K\n1,2\n")), X, 1, 2);
 }
@@ -96,15 +122,75 @@ Test(csv, listed_columns_come_in_their_own_order_and_others_are_ignored) {
     EXPECT_VALUES(dataset, X, 1, 2);
 }
 
-Test(csv, two_tables_must_not_give_one_field_its_columns_in_different_orders) {
-    const char *train = put_text("train.csv", "size,mass,label\n1,2,cat\n");
-    const char *same = put_text("same.csv", "label,Size,Mass\ncat,1,2\n");
-    const char *swapped = put_text("swapped.csv", "Mass,size,label\n2,1,cat\n");
-    Error error = {0};
-    cr_expect(datasets_agree(opened(BY_POSITION, train), opened(BY_POSITION, same), &error));
-    cr_expect(datasets_agree(opened(BY_NAME, train), opened(BY_NAME, swapped), &error));
-    cr_expect_not(datasets_agree(opened(BY_POSITION, train), opened(BY_POSITION, swapped), &error));
-    expect_cause(&error, "column 'Mass' is value 2 of field 'x' in train.csv, but value 1 in swapped.csv");
+Test(csv, quotes_that_cannot_be_csvs_are_text) {
+    static const char *const FILES[][2] = {
+        {"inches.csv", "name,size,mass,label\n5\" disk,1,2,cat\nfan,3,4,dog\n"},
+        {"inches.tsv", "name\tsize\tmass\tlabel\n5\" disk\t1\t2\tcat\n\"fan\"\t\"3\"\t4\tdog\n"},
+        {"speech.tsv", "name\tsize\tmass\tlabel\n\"Hi,\" she said\t1\t2\tcat\n\"never closed\t3\t4\tdog\n"},
+        {"two_lines.tsv", "name\tsize\tmass\tlabel\r\n\"Wide\t1\t2\tcat\r\nby 5\"\t3\t4\tdog\r\n"},
+        {"spreadsheet.tsv", "name\tsize\tmass\tlabel\n\"two\nlines\"\t1\t2\tcat\n\"5\"\" disk\"\t3\t4\tdog\n"},
+    };
+    for (int i = 0; i < COUNT(FILES); i++)
+        EXPECT_VALUES(opened(BY_NAME, put_text(FILES[i][0], FILES[i][1])), X, 1, 2, 3, 4);
+}
+
+Test(csv, a_table_without_a_header_has_numbered_columns) {
+    static const char *const FILES[][2] = {
+        {"commas.csv", "1,2.5,cat\n3,4,dog\n"},
+        {"windows.data", "\xef\xbb\xbf"
+                         "1, 2.5, cat\r\n3, 4, dog\r\n\r\n"},
+        {"semicolons.csv", "1;2,5;cat;\n3;4;dog;\n"},
+        {"aligned.data", "  1.0   2.5\t\"cat\"\n  3.0   4    \tdog \n"},
+        {"runs_of_tabs.txt", "1\t2.5\tcat\n3\t\t4\tdog\n"},
+        {"noted.test", "|1x3 Cross validator\n1, 2.5, cat\n3, 4, dog\n"},
+    };
+    FieldColumns label = {"label", NAMES("3")};
+    DataRequest request = {FIELDS(TABLE), .options = {.headerless = true, .columns = &label, .column_count = 1}};
+    for (int i = 0; i < COUNT(FILES); i++) {
+        Dataset *dataset = opened(request, put_text(FILES[i][0], FILES[i][1]));
+        EXPECT_VALUES(warned(dataset, i + 1 < COUNT(FILES) ? NULL : "before line 2"), X, 1, 2.5, 3, 4);
+        EXPECT_VALUES(dataset, LABEL, 0, 1);
+    }
+    expect_refusal(request, put_text("headed.csv", "size,mass,label\n1,2,cat\n"), "remove data.header = false");
+    expect_refusal(request, put_text("narrow.csv", "1,2\n3,4\n"), "numbers from 1 to 2");
+    expect_refusal(request, put_text("ragged.csv", "1,2,cat\n3,dog\n5,6,cat\n"), "line 2: expected 3 cells");
+    expect_refusal(BY_NAME, "commas.csv", "set data.header = false");
+}
+
+Test(csv, truth_values_are_numbers_unless_they_name_a_class) {
+    const char *path = put_text("flags.csv", "size,mass,label\nTrue,FALSE,true\nfalse,2,?\n");
+    Field fields[] = {TABLE[X], TABLE[LABEL]};
+    fields[LABEL].class_names = (const char *const[]){"TRUE", "FALSE", "?"};
+    Dataset *dataset = opened((DataRequest){FIELDS(fields)}, path);
+    EXPECT_VALUES(dataset, X, 1, 0, 0, 2);
+    EXPECT_VALUES(dataset, LABEL, 0, 2);
+}
+
+Test(csv, a_row_of_totals_is_named_and_left_out) {
+#define SHOPS "shop,size,mass,label\na,1,10,cat\nb,2,20,dog\nc,4,30,cat\n"
+    static const char *const FILES[] = {SHOPS "Total,7,60,\n", SHOPS ",7,60,\n,,,\n", SHOPS "TOTAL:,700,6000,\n",
+                                        SHOPS "Sum,7,60\nMean,2.33,20\n", SHOPS "Summe,7,60,cat"};
+    for (int i = 0; i < COUNT(FILES); i++)
+        EXPECT_VALUES(warned(opened(BY_NAME, put_text("shops.csv", FILES[i])), "line 5 is a row of totals"), LABEL, 0,
+                      1, 0);
+    const char *firm = put_text("firm.csv", SHOPS "Total,5,5,dog\nz,1,1,cat\n");
+    EXPECT_VALUES(warned(opened(BY_NAME, firm), "line 5 begins like a row of totals"), LABEL, 0, 1, 0, 1, 0);
+    EXPECT_VALUES(warned(opened(BY_NAME, put_text("chance.csv", SHOPS "d,7,61,dog\n")), NULL), LABEL, 0, 1, 0, 1);
+}
+
+Test(csv, columns_are_taken_by_the_names_that_were_trained_with) {
+    ColumnNames taken = dataset_columns(opened(BY_POSITION, put_text("train.csv", "size,label,mass\n1,cat,2\n")), X);
+    cr_assert(taken.count == 2 && strcmp(taken.items[1], "mass") == 0);
+    Field fields[] = {TABLE[X], TABLE[LABEL]};
+    fields[X].trained_columns = taken;
+    DataRequest request = {FIELDS(fields)};
+    EXPECT_VALUES(warned(opened(request, put_text("swapped.csv", "id,Mass,size,label\n7,2,1,cat\n")), NULL), X, 1, 2);
+    EXPECT_VALUES(warned(opened(request, put_text("renamed.csv", "size,kg,label\n1,2,cat\n")), "'kg' in its place"), X,
+                  1, 2);
+    expect_refusal(request, put_text("both.csv", "kg,size,label\n2,1,cat\n"), "'size' in another place");
+
+    request.options = (DataOptions){.columns = &(FieldColumns){"x", NAMES("mass", "size")}, .column_count = 1};
+    EXPECT_VALUES(warned(opened(request, "train.csv"), "in the order that it was trained with"), X, 1, 2);
 }
 
 Test(csv, an_input_never_takes_the_column_of_a_skipped_target) {
@@ -127,21 +213,42 @@ Test(csv, integers_are_checked) {
 }
 
 Test(csv, missing_cells) {
-    const char *path = put_text("gaps.csv", "size,mass,label\n1,2,dog\nNA,4,cat\n5,nan,\n7,8,cat\n");
-    DataRequest request = {FIELDS(TABLE), .options = {.missing = MISSING_NUMBER, .missing_number = 2}};
-    EXPECT_VALUES(opened(request, path), X, 1, 2, 2, 4, 5, 2, 7, 8);
-    request.options.missing_number = -1;
-    expect_refusal(request, path, "data.missing does not suit field 'label'");
+    const char *path = put_text("gaps.csv", "size,mass,label\n1,2,dog\n?,4,cat\n5,#N/A,dog\n7,8,cat\n");
+    DataRequest request = {FIELDS(TABLE), .options = {MISSING({.action = MISSING_NUMBER, .number = 2})}};
+    EXPECT_VALUES(warned(opened(request, path), NULL), X, 1, 2, 2, 4, 5, 2, 7, 8);
 
-    request.options.missing = MISSING_PREVIOUS;
+    request.options = (DataOptions){MISSING({.action = MISSING_PREVIOUS})};
     EXPECT_VALUES(opened(request, path), X, 1, 2, 1, 4, 5, 4, 7, 8);
-    EXPECT_VALUES(opened(request, path), LABEL, 1, 0, 0, 0);
     const char *first = put_text("first.csv", "size,mass,label\n,2,dog\n");
     expect_refusal(request, first, "no previous row");
 
-    request.options.missing = MISSING_DROP;
+    request.options = (DataOptions){MISSING({.action = MISSING_DROP})};
     EXPECT_VALUES(opened(request, path), X, 1, 2, 7, 8);
     expect_refusal(request, first, "drops every row");
+
+    request.options = (DataOptions){MISSING({"Size", MISSING_NUMBER, 9}, {"mass", MISSING_DROP})};
+    EXPECT_VALUES(opened(request, path), X, 1, 2, 9, 4, 7, 8);
+    request.options = (DataOptions){MISSING({"size", MISSING_NUMBER, 9}, {"weight", MISSING_DROP})};
+    expect_refusal(request, path, "line 4, column 2 ('mass'): the value is missing, and data.missing has no rule");
+    warned(opened(request, first), "a rule for 'weight'");
+}
+
+Test(csv, a_missing_label_is_never_made_up) {
+    const char *path = put_text("gaps.csv", "size,mass,label\n1,2,1\n3,4,NA\n5,6,\n");
+    Field fields[] = {TABLE[X], {.name = "label", .dtype = DTYPE_I32, .is_target = true, .class_count = 3}};
+    const MissingRule RULES[] = {
+        {NULL, MISSING_NUMBER, 0}, {NULL, MISSING_PREVIOUS}, {"label", MISSING_NUMBER, 0}, {"size"}};
+    for (int i = 0; i < COUNT(RULES); i++) {
+        Dataset *dataset =
+            opened((DataRequest){FIELDS(fields), .options = {.missing = &RULES[i], .missing_count = 1}}, path);
+        EXPECT_VALUES(warned(dataset, "'label' is missing on 2 lines, from line 3"), LABEL, 1);
+    }
+    DataRequest request = {FIELDS(fields), .options = {MISSING({.action = MISSING_NUMBER, .number = -100})}};
+    fields[LABEL].has_ignore_index = true;
+    fields[LABEL].ignore_index = -100;
+    EXPECT_VALUES(warned(opened(request, path), NULL), LABEL, 1, -100, -100);
+    fields[LABEL] = (Field){.name = "label", .dtype = DTYPE_F32, .is_target = true};
+    EXPECT_VALUES(warned(opened(request, path), "filled it in"), LABEL, 1, -100, -100);
 }
 
 static const Field SERIES[] = {
@@ -161,9 +268,22 @@ Test(csv, windows) {
     expect_refusal(request, path, "no field has that as its first size");
 }
 
+Test(csv, a_horizon_takes_the_targets_from_past_the_window) {
+    const char *path = put_text("series.csv", "past\n1\n2\n3\n4\n5\n7\n");
+    DataRequest request = {
+        FIELDS(SERIES), .options = {.window = 3, .columns = &(FieldColumns){"next", NAMES("past")}, .column_count = 1}};
+    EXPECT_VALUES(warned(opened(request, path), "data.horizon"), 1, 3, 4, 5, 7);
+    request.options.has_horizon = true;
+    request.options.horizon = 2;
+    EXPECT_VALUES(warned(opened(request, path), NULL), 0, 1, 2, 3, 2, 3, 4);
+    EXPECT_VALUES(opened(request, path), 1, 5, 7);
+    request.skip_targets = true;
+    cr_expect_eq(dataset_rows(opened(request, path)), 4, "the last window gets its forecast");
+}
+
 Test(csv, no_window_spans_a_dropped_line) {
     const char *path = put_text("series.csv", "past,next\n1,10\n2,20\n3,30\nNA,40\n5,50\n6,60\n7,70\n");
-    DataRequest request = {FIELDS(SERIES), .options = {.window = 3, .missing = MISSING_DROP}};
+    DataRequest request = {FIELDS(SERIES), .options = {.window = 3, MISSING({.action = MISSING_DROP})}};
     EXPECT_VALUES(opened(request, path), 0, 1, 2, 3, 5, 6, 7);
 }
 

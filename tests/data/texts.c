@@ -22,6 +22,13 @@ Test(texts, fann_data_is_split_by_any_white_space) {
     EXPECT_VALUES(opened((DataRequest){FIELDS(PAIR), .skip_targets = true}, "lines.data"), 1, 1, -0.5, 4, 0.5);
 }
 
+Test(texts, whole_numbers_that_do_not_count_the_rest_are_a_table) {
+    FieldColumns want = {"want", {(const char *const[]){"3"}, 1}};
+    DataRequest request = {FIELDS(PAIR), .options = {.headerless = true, .columns = &want, .column_count = 1}};
+    EXPECT_VALUES(opened(request, put_text("table.data", "2 2 1\n4 5 6\n")), 0, 1, 6);
+    EXPECT_VALUES(opened(request, put_text("fann.data", "1 2 1\n4 5 6\n")), 0, 6);
+}
+
 Test(texts, bad_fann_data_is_refused) {
     static const char *const FILES[][2] = {
         {"999999999999 2 1\n1 2\n3\n", "the header promises more rows than the file holds: it ends on line 3"},
@@ -30,7 +37,7 @@ Test(texts, bad_fann_data_is_refused) {
         {"1 2 1\n1 two\n3\n", "line 2: expected a number such as -1.5, found 'two'"},
         {"1 2 1\n1,2 3\n3\n", "line 2: expected a number such as -1.5, found '1,2'"},
         {"0 2 1\n", "no rows"},
-        {"5.1,3.5,setosa\n", "rename it to end in .csv"},
+        {"5 1 3\n4 2 1\n", "if the file is a table without a header, set data.header = false"},
     };
     for (int i = 0; i < COUNT(FILES); i++)
         expect_refusal((DataRequest){FIELDS(PAIR)}, put_text("bad.data", FILES[i][0]), FILES[i][1]);
@@ -52,5 +59,5 @@ Test(texts, text_gives_windows_and_the_bytes_one_later) {
     fields[1].shape = (Shape){0};
     EXPECT_VALUES(opened(request, path), 0, 'a', 'b', 'c', 'c', 'd', 'e', 'e', 'f', 'g');
     EXPECT_VALUES(opened(request, path), 1, 'd', 'f', 'h');
-    expect_refusal((DataRequest){FIELDS(PAIR)}, path, "rename it to end in .csv or .tsv");
+    expect_refusal((DataRequest){FIELDS(PAIR)}, path, "no column 'want'");
 }

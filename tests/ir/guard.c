@@ -1,3 +1,4 @@
+#include "ir/guard/explain.h"
 #include "tests/ir/rig.h"
 
 static int32_t *counter(Rig *rig, const char *name) { return rig->variables[program_counter(&rig->program, name, 0)]; }

@@ -114,7 +114,7 @@ def test_a_rejected_run_changes_nothing(model):
     (lambda m: m.read("fc.wieght"), "did you mean 'fc.weight'"),
     (lambda m: m.read("x"), "can only be written"),
     (lambda m: m.write("fc.weight", X[:2].T), r"expected shape \[2, 3\], found \[3, 2\]"),
-    (lambda m: m.write("lr", float("nan")), "cannot be NaN"),
+    (lambda m: m.write("lr", float("nan")), "'lr' is NaN"),
     (lambda m: m.load("absent.safetensors"), "absent.safetensors"),
     (lambda m: m.save("a\0b"), "expected a path"),
     (copy.copy, "cannot be pickled or copied"),

@@ -42,7 +42,7 @@ Test(checkpoints, version_1_still_loads_and_trains_on) {
 
 Test(checkpoints, the_hosts_progress_and_the_weights_can_be_taken_apart) {
     nnc_model *source = trained(1, 3), *model = trained(2, 1);
-    OK(source, nnc_save_progress(source, "saved", "row \"7\""));
+    OK(source, nnc_save_with(source, "saved", &(nnc_saving){.progress = "row \"7\""}));
     nnc_loading weights = {.weights_only = true}, all = {0};
     OK(model, nnc_write(model, "lr", &(float){0.5F}, sizeof(float)));
     OK(model, nnc_load_with(model, "saved", &weights));

@@ -270,9 +270,11 @@ class Package(unittest.TestCase):
 
     @unittest.skipIf(SANITIZE, "packages are built without sanitizers")
     def test_the_deb_trains_and_compiles(self):
-        run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", "deb", "-D", "CPACK_DEBIAN_PACKAGE_SHLIBDEPS=OFF",
-            "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=zstd")
-        run("dpkg-deb", "-x", next(Path("deb").glob("nnc_*.deb")), "root")
+        run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", "deb", "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=zstd")
+        package = next(Path("deb").glob("nnc_*.deb"))
+        needed = run("dpkg-deb", "-f", package, "Depends").stdout
+        self.assertTrue(b"liblua" in needed and b"mpi" not in needed, needed)
+        run("dpkg-deb", "-x", package, "root")
         self.assertFalse(bytes(SOURCE) in Path("root/usr/bin/nnc").read_bytes(), "it refers to the checkout")
         run("root/usr/bin/nnc", "train", SMALL, "--data", "data.safetensors", "--no-shuffle", "--seed", 3, "--no-cache")
         self.assertEqual(stored_weights("small.weights.safetensors"), stored_weights(nnc_train("cpu")))

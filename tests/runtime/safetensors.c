@@ -24,6 +24,8 @@ static const char *parse(const char *header, size_t data_bytes) {
 
 Test(safetensors, takes_what_other_writers_produce) {
     cr_assert_null(parse("{}", 0));
+    cr_assert_null(parse(" \t\r\n{}", 0));
+    cr_assert_null(parse("{'__metadata__':{'k':'1','k':'\\u0000','\\u0000':'\\\\u0000'}}", 0));
     cr_assert_null(parse("{'__metadata__':null," TENSOR("a", "F32", "", "0,4") "}   ", 4));
     cr_assert_null(parse("{" TENSOR("a", "U8", "2", "4,6") "," TENSOR("b", "F32", "0,9",
                                                                       "4,4") "," TENSOR("c", "F8_E4M3", "4", "0,4") "}",
@@ -38,7 +40,7 @@ Test(safetensors, refuses_each_kind_of_damage) {
         {"{'a':", "header is damaged"},
         {"{'a':7}", "entry for 'a' is damaged"},
         {"{'__metadata__':{'k':1}}", "'k' is not text"},
-        {"{" TENSOR("a", "F32", "2", "0,8") "," TENSOR("a", "F32", "2", "0,8") "}", "duplicate"},
+        {"{" TENSOR("a", "F32", "1", "0,4") "," TENSOR("a", "F32", "1", "4,8") "}", "follows a gap"},
         {"{" TENSOR("a", "F32", "-2", "0,8") "}", "other than a size"},
         {"{" TENSOR("a", "F32", "2.0", "0,8") "}", "other than a size"},
         {"{" TENSOR("a", "F32", "3", "0,8") "}", "do not match"},

@@ -36,6 +36,7 @@ for _, case in ipairs {
   { "return x * nil", "operator *: expected an operand to be a tensor or a number, found nil" },
   { "return b.xx", "input: unknown field 'xx'; did you mean 'x'?" },
   { "return x:matmul(x)", "matmul: cannot multiply [4, 6] by [4, 6]" },
+  { "return x:attention(x, x, { mask = nnc.tensor { 0, 0, 0, -math.huge } })", "attention: the mask has a negative" },
   { "return x:sum(0)", "sum: found axis 0, but they count from 1" },
   { "return x:sum(3)", "sum: there is no axis 3 in [4, 6]" },
   { "return x:sum { 2, -1 }", "sum: axis 2 of [4, 6] is given twice" },

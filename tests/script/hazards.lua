@@ -102,4 +102,86 @@ t.test("Standardize measures over batches, and gives zeros for a constant column
   t.same(instance:run("predict", { x = { 0.1, 10003 } }).output, { 0, 0 })
 end)
 
+t.test("Standardize leaves out a value that is not finite, and no other", function()
+  local instance <close> = nnc.model {
+    net = nn.Standardize(2), batch = 2, inputs = { x = nnc.f32(2) },
+    loss = function(out) return out:mean() end, optimizer = nnc.optim.sgd(),
+  }:open()
+  instance:run("measure.1", { x = { { 0 / 0, 1 }, { math.huge, 3 } } })
+  instance:run("measure.1", { x = { { 10, 5 }, { 14, 0 / 0 } } })
+  t.near({ instance:read "mean", instance:read "std" }, { 12, 3, 2, math.sqrt(8 / 3) })
+end)
+
+t.test("a mask to add to the scores, and a target that is no probability, are rejected", function()
+  local instance <close> = t.open(nil, function(b)
+    local v = tensor { { 10 }, { 20 } }
+    return { mixed = nnc.attention(nnc.zeros(1, 1), v, v, { mask = b.mask }), loss = nnc.loss.bce(b.y * 0 + 0.5, b.y) }
+  end, { mask = nnc.f32(2), y = nnc.f32() }, 1)
+  t.same(instance:run("step", { mask = { 1, 0 }, y = 1 }).mixed, 10)
+  t.rejected("as `bias`", instance:run("step", { mask = { 0, -1e9 } }))
+  t.rejected("a target is outside 0..1", instance:run("step", { mask = { 1, 1 }, y = -1 }))
+end)
+
+for name, optimizer in pairs {
+  ["an infinite schedule"] = nnc.optim.adam { schedule = function(step) return step:rsqrt() end },
+  ["a rate near the end of f32"] = nnc.optim.sgd { lr = 3e38 },
+  ["a decay that overshoots"] = nnc.optim.adamw { lr = 1e6, weight_decay = 1e33 },
+  ["an eps of 0"] = nnc.optim.adam { eps = 0 },
+  ["a custom update"] = nnc.optim.custom { update = function(p, g) return p - g / g end },
+  ["a custom state"] = nnc.optim.custom { state = { "s" }, update = function(p, g) return p, { s = g:log() } end },
+} do
+  t.test(name .. " never makes a parameter or an optimizer's state infinite", function()
+    local net = nn.Module { p = init.ones(nnc.param(2)) }
+    local instance <close> = t.open(net, function() nnc.minimize((net.p * tensor { 4, 0 }):sum(), net, optimizer) end)
+    t.rejected("hazards.lua", instance:run "step")
+    t.same(instance:read "p", { 1, 1 })
+    assert(not pcall(instance.write, instance, "p", { 0 / 0, 1 }))
+  end)
+end
+
+t.test("a large model explains bad inputs each time, and replays other rejections once", function()
+  local net = nn.Linear(200, 200)
+  local instance <close> = t.open(net, function(b) return (net(b.x:expand(1, 200)):sum() * 0 + b.x):log() end,
+    { x = nnc.f32() }, 1)
+  t.rejected("the input 'x' holds NaN", instance:run("step", { x = 0 / 0 }))
+  t.rejected("rejected: log at", instance:run("step", { x = -1 }))
+  t.rejected("not replayed, but in an earlier run log at", instance:run("step", { x = -1 }))
+  t.rejected("the input 'x' holds an infinity", instance:run("step", { x = math.huge }))
+end)
+
+t.test("integers are right at the ends of their range", function()
+  local least, most = -0x80000000, 0x7fffffff
+  local values = { least, least + 1, -16777217, -1, 0, 1, 16777217, most - 1, most }
+  local function wrapped(n) return (n - least) % 0x100000000 + least end
+  local function truth(holds) return holds and 1 or 0 end
+  local binaries = {
+    add = function(a, b) return wrapped(a + b) end, sub = function(a, b) return wrapped(a - b) end,
+    mul = function(a, b) return wrapped(a * b) end, maximum = math.max, minimum = math.min,
+    lt = function(a, b) return truth(a < b) end, ge = function(a, b) return truth(a >= b) end,
+    eq = function(a, b) return truth(a == b) end,
+  }
+  local instance <close> = t.open(nil, function(b)
+    local n, out = b.n:flatten(), {}
+    for name in pairs(binaries) do
+      local by_numbers = {}
+      for k, number in ipairs(values) do by_numbers[k] = nnc[name](n, number) end
+      out[name], out[name .. " a number"] = nnc[name](n, n:unsqueeze(2)), nnc.stack(by_numbers)
+    end
+    local ends = { n:min(), n:max(), n:argmax(), n:narrow(1, 1, 1):max(), n:narrow(1, 1, 2):argmax() }
+    out.ends, out.signs, out.saturated = nnc.stack(ends), n:sign(), (n * 1000.0):int()
+    return out
+  end, { n = nnc.i32(#values) }, 1)
+  local out = instance:run("step", { n = values })
+  for name, expected_of in pairs(binaries) do
+    local expected = {}
+    for _, b in ipairs(values) do
+      for _, a in ipairs(values) do expected[#expected + 1] = expected_of(a, b) end
+    end
+    t.same(out[name], expected)
+    t.same(out[name .. " a number"], expected)
+  end
+  t.same({ out.ends, out.signs }, { least, most, 8, least, 1, -1, -1, -1, -1, 0, 1, 1, 1, 1 })
+  t.same(out.saturated, { least, least, least, -1000, 0, 1000, most, most, most })
+end)
+
 t.finish()

@@ -90,6 +90,9 @@ local function open_table(sparse, optimizer, updates)
   end, { ids = nnc.i32() }, 3)
 end
 
+-- The custom update below is NaN for a gradient of 0, which only a dense table has.
+local by_sign = { state = { "m" }, update = function(p, g, s) return p - s.m, { m = s.m + g:sign() } end }
+
 for kind, options in pairs {
   sgd = { momentum = 0.9, weight_decay = 0.1 }, adam = { amsgrad = true }, adamw = { l1 = 0.1 }, adagrad = {},
   rmsprop = { centered = true }, rprop = {},
@@ -97,7 +100,7 @@ for kind, options in pairs {
 } do
   t.test(kind .. " updates a sparse table's rows as a dense one's, and no others", function()
     local sparse <close> = open_table(true, nnc.optim[kind](options))
-    local dense <close> = open_table(false, nnc.optim[kind](options))
+    local dense <close> = open_table(false, nnc.optim[kind](kind == "custom" and by_sign or options))
     local before = sparse:read "weight"
     for _ = 1, 3 do
       assert(sparse:run("step", { ids = { 3, 0, 3 } }))

@@ -1,7 +1,7 @@
 #include "frontend/cli/bench/bench.h"
 
 #include "frontend/cli/tally.h"
-#include "frontend/instance/snapshot.h"
+#include "frontend/instance/explain.h"
 #include "frontend/support/machine.h"
 #include "ir/support/integers.h"
 

@@ -1,5 +1,6 @@
 #include "frontend/cli/check/check.h"
 
+#include "frontend/instance/explain.h"
 #include "ir/gradient/check.h"
 #include "ir/passes.h"
 

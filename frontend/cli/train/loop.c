@@ -1,6 +1,7 @@
 /* The training loop. */
 #include "frontend/cli/random.h"
 #include "frontend/cli/train/training.h"
+#include "frontend/instance/explain.h"
 #include "ir/support/integers.h"
 
 #include <inttypes.h>
@@ -27,6 +28,7 @@ static bool skip_rejected(Training *training, int batch, Error *error) {
     if (fatal)
         return fail(error, "%d steps in a row were rejected, up to step %" PRId64 ": %s", MOST_REJECTED_IN_A_ROW,
                     training->at.step, error->message);
+    training->first_rejection = *error;
     warn_user("step %" PRId64 " was rejected and skipped: %s", training->at.step, error->message);
     return true;
 }
@@ -49,12 +51,23 @@ static bool collect_step(Training *training, Error *error) {
     return true;
 }
 
+/* After a step could not be started, for a checkpoint's position to be that of its tensors. Returns false. */
+static bool count_running_steps(Training *training, int running) {
+    for (const nnc_scalar *scalars; running > 0; running--) {
+        nnc_collect(training->task->instance->model, &scalars, &(int){0});
+        training->at.step++;
+        training->at.batch++;
+    }
+    return false;
+}
+
 /* An OpenCL device gets several steps ahead of the host's judging them. None is left running on return. */
 static bool run_steps(Training *training, int64_t count, Error *error) {
     int window = training->task->instance->options.device.backend == BACKEND_OPENCL ? NNC_MAX_STARTED : 1;
     for (int running = 0;;) {
         for (; count > 0 && running < window && !signal_caught(training); count--, running++)
-            if (!start_step(training, training->at.batch + running, error)) return false;
+            if (!start_step(training, training->at.batch + running, error))
+                return count_running_steps(training, running);
         if (running-- == 0) return true;
         if (!collect_step(training, error)) return false;
     }
@@ -98,7 +111,7 @@ static bool end_epoch(Training *training, Error *error) {
     report_line(training, training->test.entry != NULL);
     if (training->test.entry) training->at.stale_epochs++;
     if (!test_improved(training)) return true;
-    return keep_as_best(training, training->at.epoch, error) && checkpoint_save_best(training, error);
+    return keep_as_best(training, training->at.epoch, error) && save_best(training, error);
 }
 
 bool train_close_partial_epoch(Training *training, Error *error) {
@@ -115,22 +128,22 @@ bool train_out_of_patience(const Training *training) {
     return patience != UNSET && training->at.stale_epochs >= patience;
 }
 
-static int64_t steps_to_multiple(int64_t step, int64_t period) { return period - step % period; }
-
 bool train_steps(Training *training, Error *error) {
     Position *at = &training->at;
-    int64_t save_period =
-        training->options->checkpoint_every == UNSET ? INT64_MAX : training->options->checkpoint_every;
+    const Rows *train = &training->train;
     int64_t line_period = ceil_div(training->last_step, LINES_WITHOUT_DATA);
     shuffle(training);
+    if (train->dataset && !rows_feed(train, training->task->instance, training->order, at->batch, error)) return false;
     while (at->step < training->last_step && !train_out_of_patience(training) && !signal_caught(training)) {
-        int64_t count = training->batches ? training->batches - at->batch : steps_to_multiple(at->step, line_period);
-        count = min_of(count, min_of(training->last_step - at->step, steps_to_multiple(at->step, save_period)));
+        voice_doubts_at_times(training->task->instance, train->entry->name, rows_batch(train, 0).count);
+        int64_t count = training->batches ? training->batches - at->batch : line_period - at->step % line_period;
+        count = min_of(count, min_of(training->last_step - at->step, steps_until_save(training)));
         if (!run_steps(training, count, error)) return false;
         bool last = at->step == training->last_step;
         if (training->batches && at->batch == training->batches && !end_epoch(training, error)) return false;
         if (!training->batches && at->step % line_period == 0 && !last) report_line(training, false);
-        if (at->step % save_period == 0 && !last && !checkpoint_save(training, error)) return false;
+        if (!last && !save_if_due(training, error)) return false;
     }
+    voice_doubts(training->task->instance, train->entry->name, rows_batch(train, 0).count);
     return true;
 }

@@ -1,8 +1,11 @@
 /* `nnc train`: all that can fail is tried before the first step, and the files are written after the last. */
 #include "frontend/cli/together.h"
 #include "frontend/cli/train/training.h"
+#include "frontend/cli/trained.h"
+#include "frontend/cli/weights.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 #include <strings.h>
 
@@ -25,10 +28,10 @@ static bool open_data(Training *training, Error *error) {
         !choose_files(task, "test", options->test, definition->test, &test_files, error) ||
         !rows_open(task, train, options->holdout > 0 ? eval : NULL, train_files, &training->train, error))
         return false;
+    if (training->train.dataset) task_adopt_columns(task, training->train.request, training->train.dataset);
     if (options->holdout > 0) return hold_out(training, eval, error);
     if (!eval || !eval->batch || !test_files.count) return true;
-    return rows_open(task, eval, NULL, test_files, &training->test, error) &&
-           (!train->batch || datasets_agree(training->train.dataset, training->test.dataset, error));
+    return rows_open(task, eval, NULL, test_files, &training->test, error);
 }
 
 static bool count_batches(Training *training, Error *error) {
@@ -47,24 +50,18 @@ static bool count_batches(Training *training, Error *error) {
     return true;
 }
 
-static const char *weights_path(Task *task) {
-    const Options *options = task->options;
-    if (options->out || options->checkpoint) return options->out;
-    return arena_format(&task->arena, "%s.weights.safetensors", path_stem(&task->arena, options->file));
-}
-
 static bool check_outputs(Task *task, Error *error) {
     const Options *options = task->options;
     if (!task_check_output(task, weights_path(task), error) || !task_check_output(task, options->checkpoint, error))
         return false;
-    if (options->weights) PUSH(&task->arena, task->inputs, options->weights); /* only new weights may replace it */
+    EACH (file, task->weights) PUSH(&task->arena, task->inputs, file->path); /* only new weights may replace it */
     return task_check_output(task, options->plot, error) && task_check_output(task, options->log, error);
 }
 
 /* Loaded weights bring their own statistics, unless --partial skips them. */
 static bool needs_measuring(const Task *task) {
     const Options *options = task->options;
-    return task->definition->measures.count && !options->resume && (!options->weights || options->partial);
+    return task->definition->measures.count && !options->resume && (!task->weights.count || options->partial);
 }
 
 static Rows measured_rows(const Training *training, const Entry *measure) {
@@ -96,6 +93,11 @@ static bool measure_inputs(Training *training, Error *error) {
     return task_load_weights(task, false, error);
 }
 
+static bool check_savable(const Task *task, Error *error) {
+    return instance_ok(task->instance, nnc_check_finite(task->instance->model), error) ||
+           fail(error, "before the first step, %s; a mask of infinities belongs in an nnc.state", error->message);
+}
+
 static bool prepare_model(Training *training, Error *error) {
     Task *task = training->task;
     const Options *options = task->options;
@@ -110,9 +112,10 @@ static bool prepare_model(Training *training, Error *error) {
                     training->test.entry ? "the entry 'eval' has no output 'loss'" : "give --holdout or --test");
     if (training->batches && !options->no_shuffle)
         training->order = NEW(&task->arena, int, training->train.range.count);
+    checkpoint_take_fingerprints(training);
     return (options->resume ? checkpoint_resume(training, error) : task_load_weights(task, true, error)) &&
            task_apply_settings(task, error) && task_check_team(task, error) &&
-           (!needs_measuring(task) || measure_inputs(training, error));
+           (!needs_measuring(task) || measure_inputs(training, error)) && check_savable(task, error);
 }
 
 static int64_t last_step(const Training *training) {
@@ -123,41 +126,39 @@ static int64_t last_step(const Training *training) {
     return epochs <= at->epoch ? at->step : at->step + (epochs - at->epoch) * training->batches - at->batch;
 }
 
-static bool interrupted(Training *training, Error *error) {
-    const char *checkpoint = training->options->checkpoint;
-    fail(error, "%s stopped training after step %" PRId64, signal_caught(training), training->at.step);
-    if (!checkpoint) return fail(error, "%s; with --checkpoint, such a run is saved", error->message);
-    return fail(error, "%s; it is saved in %s, and --resume goes on from there", error->message, checkpoint);
+static bool stop_for_signal(Training *training, Error *error) {
+    int number = signal_caught(training);
+    fail(error, "%s stopped training after step %" PRId64, signal_name(number), training->at.step);
+    return save_interrupted(training, number == SIGHUP || number == SIGXCPU, error);
 }
 
-static bool save_weights(Training *training, Error *error) {
-    const Instance *instance = training->task->instance;
-    const char *path = weights_path(training->task);
-    if (training->best.count)
-        fprintf(stderr, "epoch %d had the least test loss, %#.4g\n", training->at.best_epoch, training->at.best_loss);
-    if (training->best.count && !path) fprintf(stderr, "its weights are in %s.best\n", training->options->checkpoint);
-    if (!path || !team_leads(training->options->team)) return true;
-    if (!snapshot_restore(&training->best, instance, error) ||
-        !instance_ok(instance, nnc_save_weights(instance->model, path), error))
-        return false;
-    fprintf(stderr, "wrote %s\n", path);
-    return true;
+static bool stop_for_error(Training *training, Error *error) {
+    bool data_is_lost = false;
+    EACH (dataset, training->task->datasets) data_is_lost |= dataset_is_lost(*dataset);
+    if (!data_is_lost) return false;
+    fail(error, "%s, which stopped training after step %" PRId64, error->message, training->at.step);
+    return save_interrupted(training, true, error);
 }
 
 static bool train_and_save(Training *training, Error *error) {
+    int64_t first_step = training->at.step;
     training->last_step = last_step(training);
-    if (training->at.step && training->at.step >= training->last_step)
+    if (first_step && first_step >= training->last_step)
         warn_user("%s is already at step %" PRId64 "; --epochs and --steps are totals", training->options->checkpoint,
-                  training->at.step);
-    signals_catch();
-    if (!report_begin(training, error) || !train_steps(training, error) || !checkpoint_save(training, error))
-        return false;
+                  first_step);
+    signals_catch(training->ignores_hang_up);
+    if (!saving_begin(training, error) || !report_begin(training, error)) return false;
+    if (!train_steps(training, error)) return stop_for_error(training, error);
+    bool is_stopped = training->at.step < training->last_step && !train_out_of_patience(training);
+    if (is_stopped) return stop_for_signal(training, error);
+    if (training->rejected && training->rejected == training->at.step - first_step)
+        return fail(error, "every step was rejected, so nothing is saved: %s", training->first_rejection.message);
+    if (!save_checkpoint(training, error)) return false;
     progress_bar_erase(&training->bar);
     if (training->rejected > 1) warn_user("%" PRId64 " steps were rejected and skipped", training->rejected);
     if (train_out_of_patience(training))
         fprintf(stderr, "stopped early: no lower test loss since epoch %d\n", training->at.best_epoch);
-    else if (training->at.step < training->last_step) return interrupted(training, error);
-    if (!train_close_partial_epoch(training, error)) return false;
+    if (!train_close_partial_epoch(training, error)) return stop_for_error(training, error);
     Error drift; /* devices that round differently would cause it */
     bool alike = task_check_team_tensors(training->task, &drift);
     return save_weights(training, error) && report_finish(training, error) &&
@@ -165,7 +166,7 @@ static bool train_and_save(Training *training, Error *error) {
 }
 
 static bool train(Task *task, Error *error) {
-    Training training = {.task = task, .options = task->options};
+    Training training = {.task = task, .options = task->options, .ignores_hang_up = signals_ignore_hang_up()};
     bool done = open_data(&training, error) && count_batches(&training, error) && check_outputs(task, error) &&
                 prepare_model(&training, error) && train_and_save(&training, error);
     report_free(&training);

@@ -18,6 +18,12 @@ typedef struct {
     uint64_t seed;    /* of the order of the rows */
 } Position;
 
+/* Saves by the clock, for a run that may be killed with no time to save. */
+typedef struct {
+    int64_t look_step, steps_between; /* at which the clock is next read; 0 for never */
+    double look_time, save_time;
+} SaveTimer;
+
 typedef struct {
     Task *task;
     const Options *options;
@@ -25,8 +31,13 @@ typedef struct {
     int batches;      /* in an epoch; 0 for a program without data, which has no epochs */
     int64_t last_step;
     Position at;
-    int *order; /* of this epoch's rows, or NULL for file order */
+    int *order;                           /* of this epoch's rows, or NULL for file order */
+    const char *train_print, *test_print; /* fingerprints of the data, for a checkpoint; NULL without data */
     int64_t rejected;
+    Error first_rejection;
+    SaveTimer timer;
+    const char *fields_text; /* for nnc_saving */
+    bool ignores_hang_up;
     Tally trained, tested; /* since the last line was printed, and in the last test */
     Snapshot best;
 
@@ -47,10 +58,28 @@ bool train_steps(Training *training, Error *error);
 bool train_close_partial_epoch(Training *training, Error *error);
 bool train_out_of_patience(const Training *training);
 
-/* checkpoint.c: the first two do nothing without their flags. */
-bool checkpoint_save(Training *training, Error *error);
-bool checkpoint_save_best(Training *training, Error *error);
+/* checkpoint.c */
+/* Call it before the first step, while the data is as it was checked. */
+void checkpoint_take_fingerprints(Training *training);
+/* The progress text of a checkpoint, or NULL. The caller frees it. */
+char *checkpoint_progress(Training *training);
 bool checkpoint_resume(Training *training, Error *error);
+
+/* saving.c. Those that save do nothing without their flags. */
+/* Before the first step: keeps the files of an earlier run under other names, and starts the timer. */
+bool saving_begin(Training *training, Error *error);
+/* The steps that may be made before `save_if_due` must be called. */
+int64_t steps_until_save(const Training *training);
+bool save_if_due(Training *training, Error *error);
+bool save_checkpoint(Training *training, Error *error);
+bool save_best(Training *training, Error *error);
+bool save_weights(Training *training, Error *error);
+/* Saves a run that the error has stopped, and adds to that where it is. Returns false. `is_accident` says that the user
+   did not ask for the stop, and then it is saved even without --checkpoint. */
+bool save_interrupted(Training *training, bool is_accident, Error *error);
+/* Where the weights go, or NULL. */
+const char *weights_path(Task *task);
+const char *best_path(Task *task, const char *checkpoint);
 
 /* report.c */
 bool report_begin(Training *training, Error *error);
@@ -63,8 +92,12 @@ bool report_finish(Training *training, Error *error);
 void report_free(Training *training);
 
 /* signals.c */
-void signals_catch(void);
-/* The name of the signal that asked training to stop, or NULL. */
-const char *signal_caught(const Training *training);
+/* As under nohup. Ask before the model is open, since an OpenCL driver may install handlers of its own. */
+bool signals_ignore_hang_up(void);
+/* For the same reason, call this after. */
+void signals_catch(bool ignores_hang_up);
+/* The signal that asked training to stop, or 0. */
+int signal_caught(const Training *training);
+const char *signal_name(int number);
 
 #endif

@@ -1,5 +1,6 @@
 -- Losses over a last axis of classes.
 local check = require "nnc.check"
+local habits = require "nnc.habits"
 local indexing = require "nnc.ops.indexing"
 local losses = require "nnc.losses"
 local option = require "nnc.option"
@@ -42,7 +43,7 @@ local function reduce_labelled(surprise, spread, labels, classes, o)
   local terms = weight and surprise * weight or surprise
   if spread then terms = (1 - o.label_smoothing) * terms + o.label_smoothing * spread end
   if counted then terms, weight = counted:where(terms, 0), counted:where(weight or 1, 0) end
-  return weight and o.reduction == "mean" and terms:sum() / weight:sum() or losses.reduce(terms, o.reduction)
+  return weight and o.reduction == "mean" and losses.weighted_mean(terms, weight) or losses.reduce(terms, o.reduction)
 end
 
 --- The label's logit is chosen and not multiplied out, so that another of minus infinity does no harm.
@@ -57,6 +58,7 @@ end
 
 local function cross_entropy_of_distribution(x, y, classes, o)
   if o.ignore_index then check.fail("ignore_index needs integer labels, found %s", y) end
+  tensor.doubt(y:lt(0):maximum(y:gt(1)), "an f32 target holds probabilities, but one is outside 0..1")
   if o.label_smoothing > 0 then y = (1 - o.label_smoothing) * y + o.label_smoothing / classes end
   if o.weight then y = y * o.weight end
   local logs = x:log_softmax(-1)
@@ -68,6 +70,7 @@ end
 ---@type nnc.Loss
 function loss.cross_entropy(output, target, options)
   local x, y, classes, o = read(output, target, options, cross_entropy_options)
+  habits.check_made_by(x, "logits", "softmax", "sigmoid")
   if y.dtype == "f32" then return cross_entropy_of_distribution(x, y, classes, o) end
   local spread = o.label_smoothing > 0 and -(x:log_softmax(-1) * (o.weight or 1)):mean(-1)
   return reduce_labelled(surprise_of_logits(x, indexing.hits(y, classes)), spread, y, classes, o)
@@ -77,6 +80,7 @@ end
 ---@type nnc.Loss
 function loss.nll(output, target, options)
   local x, y, classes, o = read(output, target, options, nll_options)
+  habits.check_made_by(x, "log-probabilities, from log_softmax", "softmax", "Linear")
   y = tensor.index(y, "the target")
   return reduce_labelled(-indexing.hits(y, classes):where(x, 0):sum(-1), nil, y, classes, o)
 end

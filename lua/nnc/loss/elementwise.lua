@@ -1,5 +1,6 @@
 -- Losses that compare two tensors element by element.
 local check = require "nnc.check"
+local habits = require "nnc.habits"
 local losses = require "nnc.losses"
 local option = require "nnc.option"
 local shapes = require "nnc.shape"
@@ -52,11 +53,14 @@ function loss.smooth_l1(x, y, options)
   return loss.huber(x, y, { delta = o.beta, reduction = o.reduction }) / o.beta
 end
 
+local function is_no_probability(y) return y:lt(0):maximum(y:gt(1)) end
+
 --- Binary cross-entropy of probabilities, with each logarithm held above -100. Takes the option `weight`.
 ---@type nnc.Loss
 function loss.bce(x, y, options)
   local o = read(options, { weight = losses.weight })
   x, y = pair(x, y)
+  tensor.forbid(is_no_probability(y), "a target is outside 0..1")
   local log_yes, log_no = x:log():maximum(-100), (-x):log1p():maximum(-100)
   local terms = tensor.with_gradient((y - 1) * log_no - y * log_yes, { x, y }, function(g)
     return g * (x - y) / (x * (1 - x)):maximum(1e-12), g * (log_no - log_yes)
@@ -68,7 +72,9 @@ end
 ---@type nnc.Loss
 function loss.bce_with_logits(x, y, options)
   local o = read(options, { weight = losses.weight, pos_weight = losses.weight })
+  habits.check_made_by(x, "logits", "sigmoid", "softmax")
   x, y = pair(x, y)
+  tensor.doubt(is_no_probability(y), "a target is outside 0..1, so the loss has no least value")
   local terms
   if o.pos_weight then
     terms = weighted(y * (-x):softplus(), o.pos_weight, "pos_weight") + (1 - y) * x:softplus()
@@ -85,6 +91,7 @@ function loss.kl_div(x, y, options)
   local reduction = option.choice("batchmean", "mean", "sum", "none")
   local o = read(options, { reduction = reduction, log_target = option.flag(false) })
   x, y = pair(x, y)
+  habits.check_made_by(x, "log-probabilities, from log_softmax", "softmax", "Linear")
   local p = o.log_target and y:exp() or y
   local absent = p:eq(0)
   local terms = p * absent:where(0, (o.log_target and y or absent:where(1, y):log()) - x)

@@ -57,7 +57,9 @@ end
 ---@type nnc.Unary
 function ops.sigmoid(x)
   x = float(x)
-  return with_gradient(1 / (1 + (-x):exp()), { x }, function(g, y) return g * (y * (1 - y)) end)
+  local result = with_gradient(1 / (1 + (-x):exp()), { x }, function(g, y) return g * (y * (1 - y)) end)
+  result.made_by = "sigmoid"
+  return result
 end
 
 ---@type nnc.Unary

@@ -1,5 +1,6 @@
 -- Matrix products, each one contraction.
 local check = require "nnc.check"
+local habits = require "nnc.habits"
 local option = require "nnc.option"
 local reductions = require "nnc.ops.reductions"
 local shapes = require "nnc.shape"
@@ -43,7 +44,9 @@ function ops.linear(x, weight, bias)
   local x_map = shapes.with(shapes.identity(rank), rank, { [rank + 1] = 1 })
   local shape = shapes.with(x.shape, rank, outputs)
   local y = tensor.contract(shape, { inputs }, x, x_map, weight, shapes.map { rank, rank + 1 })
-  return bias and y + bias or y
+  if bias then y = y + bias end
+  y.made_by = "Linear"
+  return y
 end
 
 local attention_options = {
@@ -82,6 +85,7 @@ function ops.attention(q, k, v, options)
   local scores = q:matmul(k:transpose(-1, -2)) * (o.scale or 1 / math.sqrt(width))
   local shape = scores.shape
   if o.bias then scores = scores + check_broadcasts(o.bias, shape, "the bias") end
+  if o.mask then habits.check_mask(o.mask) end
   if o.causal then
     scores = tensor.iota(shape, { [#shape] = 1, [#shape - 1] = -1 }):le(0):where(scores, -math.huge)
   end

@@ -1,4 +1,5 @@
 local check = require "nnc.check"
+local habits = require "nnc.habits"
 local shapes = require "nnc.shape"
 local tensor = require "nnc.tensor"
 
@@ -49,7 +50,11 @@ function ops.sum(x, axes, keep) return reduce("sum", tensor.widened(x), axes, ke
 function ops.max(x, axes, keep) return reduce("max", tensor.widened(x), axes, keep) end
 
 ---@type nnc.Reduction
-function ops.min(x, axes, keep) return -reduce("max", ops.neg(x), axes, keep) end
+function ops.min(x, axes, keep)
+  x = tensor.widened(x)
+  if x.dtype == "i32" then return -1 - reduce("max", -1 - x, axes, keep) end -- the least i32 has no negative
+  return -reduce("max", -x, axes, keep)
+end
 
 ---@type nnc.Reduction
 function ops.mean(x, axes, keep)
@@ -61,7 +66,9 @@ end
 ---@type nnc.Reduction
 function ops.var(x, axes, keep)
   x = tensor.float(x)
-  return ((x - x:mean(axes, true)) ^ 2):sum(axes, keep) / (select(2, chosen_axes(axes, x.shape)) - 1)
+  local centred = x - x:mean(axes, true):detach()
+  centred = centred - centred:mean(axes, true) -- what the rounding of the first mean left
+  return (centred ^ 2):sum(axes, keep) / (select(2, chosen_axes(axes, x.shape)) - 1)
 end
 
 ---@type nnc.Reduction
@@ -99,12 +106,16 @@ end
 ---@type fun(x: nnc.Tensor, axis: integer): nnc.Tensor
 function ops.softmax(x, axis)
   x = tensor.float(x)
-  return reductions.softmax(x, check.axis(axis, x.shape), false)
+  habits.check_class_axis(x, axis)
+  local y = reductions.softmax(x, check.axis(axis, x.shape), false)
+  y.made_by = "softmax"
+  return y
 end
 
 ---@type fun(x: nnc.Tensor, axis: integer): nnc.Tensor
 function ops.log_softmax(x, axis)
   x = tensor.float(x)
+  habits.check_class_axis(x, axis)
   axis = check.axis(axis, x.shape)
   local shifted = x - x:max(axis, true)
   local value = shifted - shifted:exp():sum(axis, true):log()

@@ -11,9 +11,13 @@ local adagrad = {
   },
 }
 
+local LARGEST_SUM = 1e38 -- it only grows, and must stop short of infinity
+
+function adagrad.largest_rate(o) return o.eps >= optimizer.LEAST_EPS and optimizer.LARGEST_RATE or nil end
+
 function adagrad.update(p, g, state, now, o)
   g = optimizer.decayed(g, p, o)
-  state.sum = state.sum + g * g
+  state.sum = (state.sum + g * g):minimum(LARGEST_SUM)
   local squares = o.initial_accumulator_value > 0 and state.sum + o.initial_accumulator_value or state.sum
   local rate = o.lr_decay > 0 and now.lr / (1 + now.step * o.lr_decay) or now.lr
   return p - rate * g / (squares:sqrt() + o.eps)

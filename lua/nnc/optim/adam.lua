@@ -45,13 +45,20 @@ local function read_betas(value, name)
   return betas
 end
 
+--- The first moment is at most a small multiple of the root of the second, if it forgets faster.
+local function largest_rate(o)
+  local forgets_faster = type(o.betas[1]) ~= "number" or o.betas[1] ^ 2 < o.betas[2]
+  if o.eps < optimizer.LEAST_EPS or not forgets_faster then return nil end
+  return optimizer.rate_under_decay(o.decoupled_weight_decay and o.weight_decay or 0)
+end
+
 local function adam(weight_decay, decoupled)
   local options = {
     lr = option.number(1e-3, 0), betas = option.new({ 0.9, 0.999 }, read_betas), eps = option.number(1e-8, 0),
     weight_decay = option.number(weight_decay, 0), decoupled_weight_decay = option.flag(decoupled),
     amsgrad = option.new(false, read_amsgrad),
   }
-  return { options = options, prepare = prepare, update = update }
+  return { options = options, prepare = prepare, largest_rate = largest_rate, update = update }
 end
 
 ---@class nnc.AdamOptions: nnc.OptimizerOptions

@@ -11,6 +11,12 @@ local rmsprop = {
   },
 }
 
+--- A centred variance can be 0 whatever the gradient, which is then divided by `eps` alone.
+function rmsprop.largest_rate(o)
+  if o.eps < optimizer.LEAST_EPS or o.alpha == 1 or not optimizer.is_damped(o.momentum) then return nil end
+  return optimizer.LARGEST_RATE * (o.centered and math.min(o.eps, 1) or 1)
+end
+
 function rmsprop.update(p, g, state, now, o)
   g = optimizer.decayed(g, p, o)
   state.square_avg = optimizer.average(state.square_avg, g * g, o.alpha)

@@ -17,6 +17,8 @@ function rprop.validate(o)
   end
 end
 
+function rprop.largest_rate(o) return o.step_sizes[2] <= optimizer.LARGEST_RATE and optimizer.LARGEST_RATE or nil end
+
 function rprop.update(p, g, state, now, o)
   local agreement = g:sign() * state.prev -- the product of two small gradients would vanish
   local factor = agreement:gt(0):where(o.etas[2], agreement:lt(0):where(o.etas[1], 1))

@@ -18,6 +18,11 @@ function sgd.validate(o)
   end
 end
 
+function sgd.largest_rate(o)
+  if not optimizer.is_damped(o.momentum) or math.abs(1 - o.dampening) > 1 then return nil end
+  return optimizer.rate_under_decay(o.momentum == 0 and o.weight_decay or o.weight_decay / 2)
+end
+
 function sgd.update(p, g, state, now, o)
   g = optimizer.decayed(g, p, o)
   if o.momentum ~= 0 then

@@ -1,0 +1,18 @@
+/* Which values that are not finite a tensor may hold. The guard keeps runs from making any; this is for the values that
+   come in from files and from the host, and that go out to files. */
+#ifndef NNC_FINITE_H
+#define NNC_FINITE_H
+
+#include "../host.h"
+
+/* NaN is never sound. A buffer, a state or a setting may be infinite, as a mask or a limit is. A parameter may come in
+   as minus infinity, as a fixed bias does, but one that would go out so cannot be told from an overflow. */
+typedef enum { NNC_COMING_IN, NNC_GOING_OUT } nnc_way;
+
+bool nnc_is_sound(const nnc_plan_tensor *tensor, float value, nnc_way way);
+/* `values` are all of the tensor's, and need not be aligned. */
+bool nnc_check_values(const nnc_plan_tensor *tensor, const void *values, nnc_way way, char *error);
+/* Returns false. */
+bool nnc_refuse_value(const nnc_plan_tensor *tensor, size_t element, float value, char *error);
+
+#endif
