@@ -6,7 +6,8 @@
 #include <string.h>
 
 /* It takes the structure's bytes, so that a new field counts with no change here. An address differs from run to run,
-   so a new pointer makes every key new until it joins `texts`, or is followed like them. */
+   so a new pointer makes every key new until it joins `texts`, or is followed like them. Each Target is
+   copied from a static one, whose padding is zero. */
 static void digest_target(Digest *digest, const Target *target) {
     Target plain;
     memcpy(&plain, target, sizeof plain);

@@ -105,7 +105,10 @@ static int power_of_two_within(int64_t limit, int most) {
 }
 
 Target target_opencl(nnc_plan_kind kind, int64_t group_size, int64_t local_bytes, int lanes) {
-    Target target = {.kind = kind, .fused_multiply_add = true, .cores = 2, .costs = CPU_COSTS};
+    static const Target COMMON = {.fused_multiply_add = true, .cores = 2}; /* so that even its padding is zero */
+    Target target = COMMON;
+    target.kind = kind;
+    target.costs = CPU_COSTS;
     if (kind == NNC_PLAN_OPENCL_CPU) {
         target.name = "opencl-cpu";
         target.lanes = lanes ? power_of_two_within(max_of(lanes, 4), 16) : 8;

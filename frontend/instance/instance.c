@@ -4,16 +4,8 @@
 #include "codegen/jit/compile.h"
 #include "codegen/jit/plans.h"
 #include "frontend/support/machine.h"
-#include "frontend/support/spelling.h"
 
 #include <string.h>
-
-void request_entry(Arena *arena, TraceRequests *requests, const Entry *entry, int rows) {
-    TraceRequest request = {entry->name, entry->batch ? rows : 0};
-    EACH (other, *requests)
-        if (other->rows == request.rows && strcmp(other->entry, request.entry) == 0) return;
-    PUSH(arena, *requests, request);
-}
 
 const char *path_stem(Arena *arena, const char *path) {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path, *dot = strrchr(name, '.');
@@ -41,10 +33,10 @@ static bool trace_recalled(const Instance *instance, Program *program, Error *er
 static bool plan(Instance *instance, const Target *target, int processes, Error *error) {
     Program *program = &instance->program;
     program->processes = processes;
-    if (!target && processes > 1) return fail(error, "the reference interpreter runs on one process only");
     const char *name = path_stem(program->arena, instance->definition->path);
-    instance->build =
-        target ? build_for_target(program, name, target, error) : build_for_reference(program, name, error);
+    if (target) instance->build = build_for_target(program, name, target, error);
+    else if (processes <= 1) instance->build = build_for_reference(program, name, error);
+    else fail(error, "the reference interpreter runs on one process only");
     return instance->build != NULL;
 }
 
@@ -74,15 +66,13 @@ static int process_count(const Instance *instance) {
 
 /* One compilation's dealings with the cache of plans. */
 typedef struct {
-    Instance *instance;
     const Target *target;
     Digest key;
     Bytes image;
 } Compilation;
 
 /* Sets the key, and the instance's build if the cache has it. */
-static bool look_up(Compilation *c, Error *error) {
-    Instance *instance = c->instance;
+static bool look_up(Instance *instance, Compilation *c, Error *error) {
     if (!instance->options.use_cache) return true;
     PlanSource source = {.traced = instance->traced,
                          .name = path_stem(&instance->arena, instance->definition->path),
@@ -95,25 +85,23 @@ static bool look_up(Compilation *c, Error *error) {
 }
 
 /* Looks first without tracing, and then by the traced graphs. */
-static bool find_build(Compilation *c, Error *error) {
-    Instance *instance = c->instance;
+static bool find_build(Instance *instance, Compilation *c, Error *error) {
     const TraceRequests *requests = &instance->requests;
     Recollection found;
     bool recalled = definition_recall(instance->definition, requests->items, requests->count, &found);
     instance->traced = found.digest;
     instance->has_no_doubts = recalled && !found.has_doubts;
-    if (recalled && !look_up(c, error)) return false;
+    if (recalled && !look_up(instance, c, error)) return false;
     if (instance->build) {
         instance->traced_late = arena_copy(&instance->arena, &(Program){.arena = &instance->arena}, sizeof(Program));
         return true;
     }
     if (!(recalled ? trace_recalled(instance, &instance->program, error) : trace(instance, error))) return false;
     instance->traced = program_digest(&instance->program);
-    return look_up(c, error);
+    return look_up(instance, c, error);
 }
 
-static bool make_build(Compilation *c, Error *error) {
-    Instance *instance = c->instance;
+static bool make_build(Instance *instance, Compilation *c, Error *error) {
     if (!plan(instance, c->target, process_count(instance), error)) return false;
     if (instance->options.device.backend == BACKEND_OPENCL) opencl_translate(&instance->arena, instance->build);
     else if (!fits_in_memory(instance, error) || !native_image(&instance->arena, instance->build, &c->image, error))
@@ -122,15 +110,18 @@ static bool make_build(Compilation *c, Error *error) {
     return true;
 }
 
+static bool load_code(Instance *instance, Bytes image, Error *error) {
+    instance->code = native_map(instance->build, image, error);
+    return instance->code && fits_in_memory(instance, error);
+}
+
 static bool compile(Instance *instance, Error *error) {
     Target target;
-    Compilation c = {.instance = instance, .target = &target};
+    Compilation c = {.target = &target};
     if (!device_target(instance->options.device, &target, error)) return false;
     if (instance->options.device.backend == BACKEND_CPU) target.cores = instance->options.threads;
-    if (!find_build(&c, error) || (!instance->build && !make_build(&c, error))) return false;
-    if (instance->options.device.backend == BACKEND_OPENCL) return true;
-    instance->code = fits_in_memory(instance, error) ? native_map(instance->build, c.image, error) : NULL;
-    return instance->code != NULL;
+    bool built = find_build(instance, &c, error) && (instance->build || make_build(instance, &c, error));
+    return built && (instance->options.device.backend == BACKEND_OPENCL || load_code(instance, c.image, error));
 }
 
 static bool interpret(Instance *instance, Error *error) {
@@ -179,20 +170,6 @@ static const Program *traced_program(const Instance *instance) {
     return late;
 }
 
-Results instance_results(Arena *arena, const Instance *instance, const char *entry, int rows) {
-    const nnc_plan_entry *planned = instance->build->plan.entries;
-    while ((int)planned->rows != rows || strcmp(planned->name, entry) != 0) planned++;
-    Results results = {0};
-    for (const nnc_plan_output *output = planned->outputs; results.count < (int)planned->output_count; output++) {
-        Result result = {.name = instance->build->program.tensors[output->tensor].name,
-                         .dtype = (DType)output->type,
-                         .shape.rank = output->rank};
-        memcpy(result.shape.dims, output->shape, sizeof output->shape);
-        PUSH(arena, results, result);
-    }
-    return results;
-}
-
 const Graph *instance_graph(const Instance *instance, const char *entry, int rows) {
     const Program *program = traced_program(instance);
     EACH (graph, program->graphs)
@@ -202,27 +179,4 @@ const Graph *instance_graph(const Instance *instance, const char *entry, int row
 
 bool instance_ok(const Instance *instance, nnc_status status, Error *error) {
     return status == NNC_OK || fail(error, "%s", nnc_error(instance->model));
-}
-
-const Entry *find_entry(const Definition *definition, const char *name, Error *error) {
-    const Entry *found = definition_entry(definition, name);
-    if (found) return found;
-    Spelling spelling = {.typed = name};
-    fail(error, "%s has no entry '%s', only", definition->path, name);
-    EACH (entry, definition->entries) {
-        fail(error, "%s%s %s", error->message, entry == definition->entries.items ? "" : ",", entry->name);
-        spelling_offer(&spelling, entry->name);
-    }
-    spelling_suggest(&spelling, "", error);
-    return NULL;
-}
-
-bool entry_takes_rows(const Definition *definition, const Entry *entry, int rows, Error *error) {
-    Arena arena = {0};
-    Program program = {.arena = &arena};
-    TraceRequest request = {entry->name, rows};
-    bool traced = definition_recall(definition, &request, 1, &(Recollection){0}) ||
-                  definition_trace(definition, &request, 1, &program, error);
-    arena_free(&arena);
-    return traced;
 }

@@ -1,5 +1,5 @@
 /* Copies what lua/nnc/host.lua says of a program into C. Each reader takes the table on top of the stack. */
-#include "frontend/script/state.h"
+#include "frontend/script/memo.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* A digest of all the Lua values that a program's functions can reach: tables, closures and what they capture.
    Objects are numbered as they are met, so that it follows their contents and their sharing, but not their addresses.
    The stack is the queue of the search. It makes no Lua object, so the collector does not run meanwhile. */
-#include "frontend/script/state.h"
+#include "frontend/script/memo.h"
 
 #include <locale.h>
 #include <stdlib.h>
@@ -139,6 +139,7 @@ static void add_function_body(Search *s, int function) {
 }
 
 static bool search_function(Search *s, int function) {
+    if (lua_tocfunction(s->lua, function) == script_of(s->lua)->purity.next_match) return false;
     add_function_body(s, function);
     for (int k = 1; lua_checkstack(s->lua, SPARE_SLOTS); k++) {
         if (!lua_getupvalue(s->lua, function, k)) return true;

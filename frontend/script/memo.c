@@ -1,7 +1,7 @@
 /* Tracing, and skipping it. A script's top level always runs. A trace that then calls only pure functions, and changes
    nothing that the script can reach, is a function of the program's fingerprint, so the cache may hold its result. */
+#include "frontend/script/memo.h"
 #include "codegen/jit/cache.h"
-#include "frontend/script/state.h"
 
 #include <lualib.h>
 #include <string.h>
@@ -29,10 +29,15 @@ static bool may_use_cache(const Subject *subject) {
     return script_of(subject->lua)->use_cache && !subject->trial->impure && subject->state != NO_FINGERPRINT;
 }
 
-/* A trial has no requests. */
-static Digest memo_key(const Subject *subject, const TraceRequest *requests, int count) {
+static Digest trial_key(const Subject *subject) {
     Digest key = subject->state;
-    digest_text(&key, requests ? "trace" : "trial");
+    digest_text(&key, "trial");
+    return key;
+}
+
+static Digest trace_key(const Subject *subject, const TraceRequest *requests, int count) {
+    Digest key = subject->state;
+    digest_text(&key, "trace");
     for (int k = 0; k < count; k++) {
         digest_text(&key, requests[k].entry);
         digest_number(&key, requests[k].rows);
@@ -58,6 +63,7 @@ static void remember(const Subject *subject, Digest key, Memo memo) {
     if (may_use_cache(subject)) cache_write(key, (Bytes){(char *)&memo, sizeof memo});
 }
 
+/* The state of math.random is a userdata, its only upvalue. */
 static void copy_generator(lua_State *lua, int to, int from) {
     memcpy(lua_touserdata(lua, to), lua_touserdata(lua, from), lua_rawlen(lua, from));
 }
@@ -106,7 +112,7 @@ static Memo make_trial(const Subject *subject, bool is_owed) {
 
 void try_program(lua_State *lua, int index, Trial *trial) {
     Subject subject = subject_at(lua, index, trial);
-    Digest key = memo_key(&subject, NULL, 0);
+    Digest key = trial_key(&subject);
     Memo memo;
     if (!recall(&subject, key, &memo)) {
         memo = make_trial(&subject, false);
@@ -164,7 +170,7 @@ static int trace_requests(lua_State *lua) {
     tracing->program->guard = tracing->definition->guard;
     int64_t graphs = call_watched(&subject, tracing->program, 2, tracing->is_owed);
     if (may_use_cache(&subject))
-        remember(&subject, memo_key(&subject, tracing->requests, tracing->count),
+        remember(&subject, trace_key(&subject, tracing->requests, tracing->count),
                  (Memo){program_digest(tracing->program), graphs, count_doubts(tracing->program)});
     return 0;
 }
@@ -186,7 +192,7 @@ static int recall_requests(lua_State *lua) {
     Tracing *tracing = lua_touserdata(lua, 1);
     Subject subject = push_subject(lua, tracing);
     Memo memo = {0};
-    tracing->recalled = recall(&subject, memo_key(&subject, tracing->requests, tracing->count), &memo);
+    tracing->recalled = recall(&subject, trace_key(&subject, tracing->requests, tracing->count), &memo);
     tracing->recollection = (Recollection){.digest = memo.result, .has_doubts = memo.doubts > 0};
     return 0;
 }

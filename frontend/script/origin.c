@@ -1,5 +1,5 @@
 /* Keeps track of the user's line and operation, which every node and every error carries. */
-#include "frontend/script/state.h"
+#include "frontend/script/memo.h"
 #include "frontend/support/spelling.h"
 #include "frontend/support/warning.h"
 

@@ -1,6 +1,6 @@
 /* The graph's builders for Lua. A node is its id, and axes count from 1. The library has already checked the user's
    arguments; only the limits are checked here. */
-#include "frontend/script/state.h"
+#include "frontend/script/memo.h"
 #include "ir/passes.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Watches whether Lua code stays pure. It can learn of the world or change it only by calling a C function, so a hook
    checks each such call against the list of those that are known to do neither. */
-#include "frontend/script/state.h"
+#include "frontend/script/memo.h"
 #include "ir/support/integers.h"
 
 #include <lualib.h>
@@ -44,6 +44,15 @@ static void declare_members_pure(lua_State *lua, const char *owner) {
     lua_pop(lua, 1);
 }
 
+static lua_CFunction declare_iterator_pure(lua_State *lua, const char *code) {
+    if (luaL_loadstring(lua, code) != LUA_OK) lua_error(lua);
+    lua_call(lua, 0, 1);
+    lua_CFunction iterator = lua_tocfunction(lua, -1);
+    lua_pop(lua, 1);
+    declare_pure(lua, iterator, code);
+    return iterator;
+}
+
 void purity_open(lua_State *lua) {
     for (const char *const *name = PURE_GLOBALS; *name; name++)
         declare_pure(lua, function_at(lua, LUA_GNAME, *name), *name);
@@ -53,13 +62,10 @@ void purity_open(lua_State *lua) {
     }
     declare_pure(lua, function_at(lua, LUA_DBLIBNAME, "getmetatable"), "debug.getmetatable");
 
-    lua_getglobal(lua, "ipairs");
-    lua_newtable(lua);
-    lua_call(lua, 1, 1);
-    declare_pure(lua, lua_tocfunction(lua, -1), "the iterator of ipairs");
-    lua_pop(lua, 1);
-
     Purity *purity = &script_of(lua)->purity;
+    declare_iterator_pure(lua, "return ipairs {}");
+    declare_iterator_pure(lua, "return utf8.codes ''");
+    purity->next_match = declare_iterator_pure(lua, "return string.gmatch('', '')");
     purity->randomseed = function_at(lua, LUA_MATHLIBNAME, "randomseed");
     purity->format = function_at(lua, LUA_STRLIBNAME, "format");
     purity->tostring = function_at(lua, LUA_GNAME, "tostring");

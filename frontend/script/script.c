@@ -1,5 +1,5 @@
 /* The Lua state, and the one boundary where its errors become ours. */
-#include "frontend/script/state.h"
+#include "frontend/script/memo.h"
 #include "frontend/support/embedded.h"
 
 #include <lualib.h>

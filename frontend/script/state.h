@@ -10,14 +10,8 @@
 typedef struct {
     Table numbers;                              /* of the pure C functions, by address */
     lua_CFunction randomseed, format, tostring; /* pure only on some arguments */
+    lua_CFunction next_match;                   /* gmatch's iterator, whose position no fingerprint can see */
 } Purity;
-
-/* The first tracing of a program's entries, which finds its mistakes, its settings and its optimizers' state. */
-struct Trial {
-    bool made;    /* it may be put off, if the cache knows that it succeeds */
-    bool impure;  /* it or a later trace was */
-    Digest state; /* the fingerprint when it was made */
-};
 
 struct Script {
     lua_State *lua;
@@ -65,32 +59,6 @@ int check_int(lua_State *lua, int index);
 /* Calls the host's function that is on the stack below `arguments` values, with `program` to fill. It leaves the result
    there, or else the error. */
 bool call_tracing(lua_State *lua, Program *program, int arguments);
-
-/* The table in which the library keeps what it learns from a trial. Fingerprints leave it out. */
-void push_trace_notes(lua_State *lua);
-/* What the library attaches to tables, by table. It never lists them, so fingerprints take only those that they meet.
- */
-void push_attributes(lua_State *lua);
-/* Of all that the program at the absolute index can reach, unless that is too much for Lua's stack. */
-enum { NO_FINGERPRINT = 0 };
-Digest fingerprint(lua_State *lua, int program);
-
-/* A C function is pure if it reads and changes nothing but its arguments and the program that is being traced. */
-void declare_pure(lua_State *lua, lua_CFunction function, const char *name);
-/* The same in every run, and negative for any function that is not pure. */
-int pure_function_number(lua_State *lua, lua_CFunction function);
-/* The verdict says whether all the calls since the start of the watch were pure. */
-void purity_watch(lua_State *lua);
-bool purity_verdict(lua_State *lua);
-/* For a function that is only sometimes pure. */
-void purity_break(lua_State *lua);
-
-/* These two come before any script can change Lua's own functions. */
-void purity_open(lua_State *lua);
-void memo_open(lua_State *lua);
-
-/* Tries the program at the absolute `index`, and pushes its description, or raises its mistake. */
-void try_program(lua_State *lua, int index, Trial *trial);
 /* From the list on top of the stack. */
 LayerList read_layers(lua_State *lua);
 

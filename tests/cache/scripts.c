@@ -77,6 +77,7 @@ Test(scripts, a_change_counts_wherever_it_is_kept) {
         "local x = n == 1 and 0.0 or -0.0 function value() return 1 / x > 0 and 1 or 2 end",
         "local pick = n == 1 and math.min or math.max function value() return pick(1, 2) end",
         "value = n == 1 and function() return 1 end or function() return 2 end",
+        "function value() for digit in tostring(n):gmatch '.' do return tonumber(digit) end end",
         "local kept = nnc.tensor { n } function value() return kept end",
         "local layer = nnc.nn.Module { n = n, forward = function(self) return self.n end } value = layer"};
     for (int k = 0; k < COUNT(PLACES); k++) {
