@@ -10,7 +10,7 @@ add_library(nnc_loop STATIC ${loop_sources})
 target_link_libraries(nnc_loop PUBLIC nnc_ir)
 
 # LLVM's CMake package needs a C++ compiler and LLVM's own dependencies; the C API needs only these two folders.
-find_program(LLVM_CONFIG NAMES llvm-config-19 llvm-config-20 llvm-config-21 llvm-config REQUIRED)
+find_program(LLVM_CONFIG NAMES llvm-config-19 llvm-config-20 llvm-config-21 llvm-config-22 llvm-config REQUIRED)
 execute_process(COMMAND ${LLVM_CONFIG} --version --includedir --libfiles --link-shared
                 OUTPUT_VARIABLE llvm OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 string(REPLACE "\n" ";" llvm "${llvm}")

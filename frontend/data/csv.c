@@ -158,7 +158,7 @@ static bool check_width(const CsvReader *reader, Error *error) {
 
 static bool read_line(CsvReader *reader, Error *error) {
     Dataset *dataset = reader->source->dataset;
-    if (totals_skip(&reader->totals, &reader->records)) return true;
+    if (totals_skip(&reader->totals, &reader->records, reader->lines)) return true;
     if (!check_width(reader, error)) return false;
     for (int i = 0; i < reader->source->fields.count; i++)
         if (!read_field(reader, i, error)) return false;
@@ -233,10 +233,9 @@ static bool read_table(CsvReader *reader, Span text, Error *error) {
     reader->totals = totals_new(&reader->arena, source, &reader->header);
 
     records_open(&reader->records, reader->header.body, text.data + text.size, true, error);
-    bool ok = read_lines(reader, error) && check_marks(reader, error);
+    bool ok = read_lines(reader, error) && check_marks(reader, error) && totals_finish(&reader->totals, error);
     records_close(&reader->records);
     gaps_warn(&reader->gaps);
-    totals_warn(&reader->totals);
     for (int i = 0; i < source->fields.count; i++) {
         FieldData *data = source_data(source, i);
         data->lines =

@@ -23,18 +23,6 @@ Gaps gaps_new(Arena *arena, const Source *source, CsvHeader *header) {
     return gaps;
 }
 
-static bool drop_line(Dataset *dataset, int64_t line, char flag, Error *error) {
-    Buffer *dropped = &dataset->dropped;
-    if ((size_t)line >= dropped->size) {
-        size_t more = line + 1 - dropped->size;
-        char *fresh = buffer_extend(dropped, more, error);
-        if (!fresh) return false;
-        memset(fresh, 0, more);
-    }
-    dropped->data[line] = (char)(dropped->data[line] | flag);
-    return true;
-}
-
 static void count_line(GapLines *lines, int64_t line, int column) {
     if (!lines->count) *lines = (GapLines){.first = line, .column = column};
     lines->count += line != lines->last;
@@ -63,7 +51,7 @@ static bool apply(const Gaps *gaps, const MissingRule *rule, Gap gap, char *valu
         values += gap.element * size;
         memcpy(values, values - gaps->header->columns[gap.field].count * size, size);
         return true;
-    default: return drop_line(gaps->source->dataset, gap.row, DROP_SPANNING, error);
+    default: return source_drop_line(gaps->source, gap.row, DROP_SPANNING, error);
     }
 }
 
@@ -80,7 +68,7 @@ bool gaps_fill(Gaps *gaps, Gap gap, char *values, Error *error) {
     if (field->is_target && field->dtype != DTYPE_F32 && !is_dropped && !fills_with_ignored(rule, field)) {
         count_line(&gaps->unlabelled, gap.line, column);
         bool takes_window = csv_window_of(field, options) > 1;
-        return drop_line(gaps->source->dataset, gap.row, takes_window ? DROP_SPANNING : DROP_LABELLED, error);
+        return source_drop_line(gaps->source, gap.row, takes_window ? DROP_SPANNING : DROP_LABELLED, error);
     }
     if (!rule) return fail(error, "the value is missing, and data.missing has no rule for this column");
     if (field->is_target && field->dtype == DTYPE_F32 && !is_dropped && !rule->column)

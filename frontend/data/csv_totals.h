@@ -6,6 +6,7 @@
 
 typedef struct {
     double all, section; /* the sums of all its numbers, and of those since the last row of totals */
+    double doubted;      /* its number in the first doubted row */
     int64_t count, nonzero;
     int64_t line; /* of the last number, which two fields may both read */
 } ColumnSums;
@@ -15,7 +16,8 @@ typedef struct {
     ColumnSums *columns;
     int column_count;
     int64_t skipped, first_skipped;
-    int64_t doubted, first_doubted; /* rows that were kept, though they begin with a word such as "Total" */
+    /* Rows that were read, though they begin with a word such as "Total"; and the first, in the file and among them. */
+    int64_t doubted, first_doubted, first_doubted_row;
 } Totals;
 
 Totals totals_new(Arena *arena, const Source *source, const CsvHeader *header);
@@ -23,12 +25,17 @@ Totals totals_new(Arena *arena, const Source *source, const CsvHeader *header);
 static inline void totals_add(Totals *totals, int column, int64_t line, double value) {
     ColumnSums *sums = &totals->columns[column];
     if (sums->line == line) return;
-    *sums = (ColumnSums){sums->all + value, sums->section + value, sums->count + 1, sums->nonzero + (value != 0), line};
+    sums->line = line;
+    sums->all += value;
+    sums->section += value;
+    sums->count++;
+    sums->nonzero += value != 0;
+    if (line == totals->first_doubted) sums->doubted = value;
 }
 
-/* Whether the current record sums up the numbers that were added. */
-bool totals_skip(Totals *totals, const Records *records);
-/* Call it after the last line. */
-void totals_warn(const Totals *totals);
+/* Whether the current record sums up the `rows` that were read before it. */
+bool totals_skip(Totals *totals, const Records *records, int64_t rows);
+/* After the last line: drops a row that sums up all the others, and warns. */
+bool totals_finish(Totals *totals, Error *error);
 
 #endif

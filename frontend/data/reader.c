@@ -1,6 +1,7 @@
 #include "frontend/data/reader.h"
 
 #include <stdarg.h>
+#include <string.h>
 
 void source_warn(const Source *source, const char *format, ...) {
     Error text;
@@ -10,6 +11,18 @@ void source_warn(const Source *source, const char *format, ...) {
     va_end(args);
     Arena *arena = &source->dataset->arena;
     PUSH(arena, source->dataset->warnings, arena_format(arena, "%s: %s", source->path, text.message));
+}
+
+bool source_drop_line(const Source *source, int64_t line, char flag, Error *error) {
+    Buffer *dropped = &source->dataset->dropped;
+    if ((size_t)line >= dropped->size) {
+        size_t more = line + 1 - dropped->size;
+        char *fresh = buffer_extend(dropped, more, error);
+        if (!fresh) return false;
+        memset(fresh, 0, more);
+    }
+    dropped->data[line] = (char)(dropped->data[line] | flag);
+    return true;
 }
 
 bool source_take_array(const Source *source, const Array *array, Error *error) {

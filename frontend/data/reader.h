@@ -23,7 +23,7 @@ typedef struct {
     Buffer starts; /* a size_t for each line */
 } KeptColumn;
 
-/* What data.missing drops: any row that spans a line, or the row that takes its label from the line. */
+/* What a line takes with it: any row that spans a line, or the row that takes its label from the line. */
 enum { DROP_SPANNING = 1, DROP_LABELLED = 2 };
 
 struct Dataset {
@@ -66,6 +66,8 @@ bool is_fann_data(const Source *source);
 bool is_plain_text(const Source *source);
 
 void source_warn(const Source *source, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* `line` counts those of the data set, from 0, and `flag` is a DROP_. */
+bool source_drop_line(const Source *source, int64_t line, char flag, Error *error);
 
 static inline const Field *source_field(const Source *source, int i) {
     return &source->dataset->request.fields[source->fields.items[i]];

@@ -41,7 +41,10 @@ function losses.classified(x, y)
 end
 
 function losses.reduce(terms, reduction)
-  return reduction == "mean" and terms:mean() or reduction == "sum" and terms:sum() or terms
+  if reduction ~= "sum" then return reduction == "mean" and terms:mean() or terms end
+  local sum = terms:sum()
+  if tensor.trace then tensor.trace.summed_losses[sum] = true end
+  return sum
 end
 
 --- A mean whose denominator differs from batch to batch, so that the trace must keep both its sums for the reports. A

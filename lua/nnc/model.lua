@@ -45,7 +45,13 @@ end
 --- The outputs of `train` and `eval`.
 local function assess(o, b)
   local out = o.forward(b)
-  local outputs = { loss = gradients.with_added_losses(gradients.scalar(o.loss(out, b), "the loss")) }
+  local loss, more = o.loss(out, b)
+  if tensor.is(more) then check.warn("only the first result of `loss` counts; add them up, or make the rest metrics") end
+  local is_sum = tensor.trace.summed_losses[loss or false] and not tensor.trace.added_losses[1]
+  local outputs = { loss = gradients.with_added_losses(gradients.scalar(loss, "the loss")) }
+  if is_sum then -- it is reported for each row, so as not to grow with the batch
+    outputs["loss.numerator"], outputs["loss.denominator"] = outputs.loss, tensor.float(tensor.trace.rows)
+  end
   for name, metric in pairs(o.metrics) do
     native.at(nil, ("metric '%s'"):format(name), add_metric, outputs, name, metric, out, b)
   end

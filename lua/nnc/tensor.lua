@@ -88,12 +88,14 @@ function tensor.constant(shape, dtype, number) return tensor.emit("constant", sh
 --- An i32 tensor of one coordinate of each element's position.
 function tensor.iota(shape, coordinate) return tensor.emit("iota", shape, "i32", {}, coordinate) end
 
-function tensor.view(x, shape, map)
-  local view = tensor.emit("view", shape, x.dtype, { x }, shape, map)
-  if x.field then view.field = x.field end
-  if x.made_by then view.made_by = x.made_by end
-  return view
+--- Passes what is known of the values of `x` on to a tensor that only rearranges them.
+function tensor.inherit(rearranged, x)
+  if x.field then rearranged.field = x.field end
+  if x.made_by then rearranged.made_by = x.made_by end
+  return rearranged
 end
+
+function tensor.view(x, shape, map) return tensor.inherit(tensor.emit("view", shape, x.dtype, { x }, shape, map), x) end
 
 function tensor.broadcast(x, shape)
   return shapes.equal(x.shape, shape) and x or tensor.view(x, shape, shapes.broadcast_map(x.shape, #shape))

@@ -14,7 +14,8 @@ function Trace.open(program, inventory, entry, rows)
   tensor.trace = setmetatable({
     inventory = inventory, guard = program.guard, entry = entry, rows = rows, training = entry.training,
     values = {}, earlier = {}, assignments = {}, replayed = {}, rules = {}, checks = {}, inputs = {},
-    added_losses = {}, lookups = {}, unchecked = {}, weighted_means = {}, depth = 0,
+    added_losses = {}, lookups = {}, unchecked = {}, depth = 0,
+    weighted_means = {}, summed_losses = {},
     resumed_seed = math.random(0),
   }, Trace)
   math.randomseed(0) -- so that every trace of an entry gives the same graph

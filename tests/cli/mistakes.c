@@ -26,6 +26,7 @@ static void put_model(const char *fields) {
 Test(mistakes, each_gets_one_warning_and_training_goes_on) {
     static const char *const CASES[][2] = {
         {"loss = function(out, b) return 1 - nnc.metric.accuracy(out, b.kind) end", "the loss has no gradient"},
+        {"loss = function(out) return out:sum(), out:max() end", "only the first result"},
         {"net = nn.Linear(2, 2):freeze()", "every parameter is frozen"},
         {"net = nn.Sequential { nn.Linear(2, 2), function(x) return nn.Tanh()(x, 2) end }",
          "m.lua:6: Tanh: argument 2"},
@@ -84,6 +85,11 @@ Test(mistakes, a_loss_over_weighted_and_ignored_labels_is_that_of_one_batch) {
     json_t *epoch = json_array_get(logged("log", "epoch"), 0);
     cr_expect_float_eq(number_at(epoch, "loss"), expected, 1e-5);
     cr_expect_eq(json_object_size(epoch), 3, "the terms are no figures of their own");
+}
+
+Test(mistakes, a_summed_loss_is_reported_for_each_row) {
+    put_model("loss = function(out, b) return nnc.loss.l1(b.x, 0 * out, 'sum') end");
+    cr_expect_float_eq(evaluated("--data table.csv --batch 7", "loss"), 24.5 + 4.5, 1e-5);
 }
 
 Test(mistakes, weights_keep_their_columns_and_classes_in_order) {

@@ -173,6 +173,10 @@ Test(csv, a_row_of_totals_is_named_and_left_out) {
     for (int i = 0; i < COUNT(FILES); i++)
         EXPECT_VALUES(warned(opened(BY_NAME, put_text("shops.csv", FILES[i])), "line 5 is a row of totals"), LABEL, 0,
                       1, 0);
+    const char *phrase = put_text("phrase.csv", SHOPS "Total (north),7,60,\nd,1,1,dog\n");
+    EXPECT_VALUES(warned(opened(BY_NAME, phrase), "line 5 is a row of totals"), LABEL, 0, 1, 0, 1);
+    const char *top = put_text("top.csv", "shop,size,mass,label\nTotal,3,30,cat\na,1,10,dog\nb,2,20,dog\n");
+    EXPECT_VALUES(warned(opened(BY_NAME, top), "line 2 is a row of totals"), LABEL, 1, 1);
     const char *firm = put_text("firm.csv", SHOPS "Total,5,5,dog\nz,1,1,cat\n");
     EXPECT_VALUES(warned(opened(BY_NAME, firm), "line 5 begins like a row of totals"), LABEL, 0, 1, 0, 1, 0);
     EXPECT_VALUES(warned(opened(BY_NAME, put_text("chance.csv", SHOPS "d,7,61,dog\n")), NULL), LABEL, 0, 1, 0, 1);

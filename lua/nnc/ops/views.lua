@@ -11,9 +11,7 @@ local MAX_CHUNKS = 65536
 
 local function reshape(x, shape)
   if shapes.equal(x.shape, shape) then return x end
-  local reshaped = tensor.emit("merge", check.limits(shape), x.dtype, { x })
-  reshaped.field = x.field
-  return reshaped
+  return tensor.inherit(tensor.emit("merge", check.limits(shape), x.dtype, { x }), x)
 end
 
 --- `length` elements along an axis, from the offset `start` on in steps of `step`. Those outside are 0.
