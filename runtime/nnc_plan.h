@@ -9,7 +9,7 @@ extern "C" {
 #endif
 
 enum {
-    NNC_PLAN_VERSION = 1,
+    NNC_PLAN_VERSION = 2,
     NNC_ALIGNMENT = 64, /* of the arena, the scratch and every place in them */
     NNC_SLACK = 256,    /* readable bytes after the arena and the scratch: a vector load may run past a tensor's end */
 };
@@ -105,6 +105,10 @@ typedef struct {
     const char *source;         /* on OpenCL, with the words that its kernels take as `tables` */
     const uint64_t *tables;
     uint32_t table_count, local_bytes;
+
+    /* From version 2 on. */
+    uint32_t cores;          /* that its tiles are made for; plans of one kind are listed from the fewest */
+    uint32_t packing_stages; /* the last so many belong to no entry: they copy frozen weights after any were written */
 } nnc_plan;
 
 /* The counters "run.seed" (two i32, low word first) and "run.rows" (one i32), where present, are set by the runtime. */

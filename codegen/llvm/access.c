@@ -3,6 +3,7 @@
 
 #include <llvm/Config/llvm-config.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MAX_TERMS = 16 };
 
@@ -46,6 +47,21 @@ static void add_terms(const Translator *t, Sum *sum, Value index, int64_t factor
     }
 }
 
+/* Intel's cores split a multiply-add in two if the address that it broadcasts from has an index register. An empty
+   piece of assembly hides the sum from LLVM, which would otherwise fold it into every instruction. */
+static LLVMValueRef in_one_register(const Translator *t, LLVMValueRef address) {
+    static const char CONSTRAINTS[] = "=r,0", *const PROMISES[] = {"memory", "nounwind", "willreturn"};
+    LLVMTypeRef pointer = LLVMTypeOf(address), type = LLVMFunctionType(pointer, &pointer, 1, false);
+    LLVMValueRef nothing =
+        LLVMGetInlineAsm(type, "", 0, CONSTRAINTS, strlen(CONSTRAINTS), false, false, LLVMInlineAsmDialectATT, false);
+    LLVMValueRef call = LLVMBuildCall2(t->builder, type, nothing, &address, 1, "");
+    for (size_t i = 0; i < sizeof PROMISES / sizeof *PROMISES; i++) {
+        unsigned kind = LLVMGetEnumAttributeKindForName(PROMISES[i], strlen(PROMISES[i]));
+        LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, LLVMCreateEnumAttribute(t->context, kind, 0));
+    }
+    return call;
+}
+
 /* In this order each partial address can leave the loops that it does not depend on, and neighbouring accesses share a
    base register. That is most of what LLVM's strength reduction would do, at a fraction of its compile time. */
 static LLVMValueRef first_address(const Translator *t, const Instruction *access) {
@@ -58,6 +74,8 @@ static LLVMValueRef first_address(const Translator *t, const Instruction *access
             term = LLVMBuildMul(t->builder, term, llvm_integer(t, LOOP_INDEX, sum.terms[i].factor), "");
         address = advance(t, access, address, term);
     }
+    if (access->code == CODE_LOAD && access->lanes == 1 && sum.count && t->f->target.embeds_broadcasts)
+        address = in_one_register(t, address);
     return sum.constant ? advance(t, access, address, llvm_integer(t, LOOP_INDEX, sum.constant)) : address;
 }
 
@@ -172,9 +190,11 @@ void translate_store(const Translator *t, const Instruction *store) {
 }
 
 void translate_prefetch(const Translator *t, const Instruction *prefetch) {
-    enum { INTO_ALL_CACHES = 3, AS_DATA = 1 };
-    LLVMValueRef args[] = {first_address(t, prefetch), llvm_integer(t, LOOP_I32, (int64_t)prefetch->number),
-                           llvm_integer(t, LOOP_I32, INTO_ALL_CACHES), llvm_integer(t, LOOP_I32, AS_DATA)};
+    enum { INTO_THE_SECOND = 2, INTO_ALL_CACHES = 3, AS_DATA = 1 };
+    LLVMValueRef args[] = {
+        first_address(t, prefetch), llvm_integer(t, LOOP_I32, prefetch->number == PREFETCH_TO_WRITE),
+        llvm_integer(t, LOOP_I32, prefetch->number == PREFETCH_FOR_LATER ? INTO_THE_SECOND : INTO_ALL_CACHES),
+        llvm_integer(t, LOOP_I32, AS_DATA)};
     LLVMTypeRef pointer = LLVMTypeOf(args[0]);
     llvm_intrinsic(t, "llvm.prefetch", &pointer, 1, args, 4);
 }

@@ -38,7 +38,7 @@ typedef enum {
 
     /* Effects. */
     CODE_STORE,    /* like a load, then [value] */
-    CODE_PREFETCH, /* [array, index], to write if `number` */
+    CODE_PREFETCH, /* [array, index], for the Prefetch `number` */
     CODE_SET,      /* [variable, value] */
     CODE_BARRIER,
     CODE_FOR,   /* [start, end] in steps of `number` */

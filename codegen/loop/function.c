@@ -70,6 +70,8 @@ int *loop_count_uses(Arena *arena, const LoopFunction *f) {
     return uses;
 }
 
+const Target *loop_target(const LoopFunction *f) { return &f->target; }
+
 Value loop_argument(LoopFunction *f, LoopSpace space, LoopScalar element) {
     assert(space == SPACE_ARENA || space == SPACE_SCRATCH);
     return loop_append(f, (Instruction){CODE_ARGUMENT, space, element, 1, .number = f->argument_count++});

@@ -56,6 +56,7 @@ typedef LIST(LoopFunction *) LoopFunctions;
 /* The builder folds constants and identities, and reuses an equal pure value that is still in scope. Loads are never
    reused, and arguments may overlap. */
 LoopFunction *loop_function(Arena *arena, const Target *target, const char *name);
+const Target *loop_target(const LoopFunction *f);
 LoopType loop_type(const LoopFunction *f, Value value);
 /* Whether the value is a known integer or bool, the same in every lane. */
 bool loop_known(const LoopFunction *f, Value value, int64_t *number);
@@ -98,7 +99,8 @@ Value loop_load(LoopFunction *f, LoopAddress address);
 void loop_store(LoopFunction *f, LoopAddress address, Value value);
 /* A store of an aligned vector that passes the caches by, if it is whole. Other threads see it after a barrier. */
 void loop_stream(LoopFunction *f, LoopAddress address, Value value);
-void loop_prefetch(LoopFunction *f, Value array, Value index, bool to_write); /* the index may be out of range */
+typedef enum { PREFETCH_TO_READ, PREFETCH_TO_WRITE, PREFETCH_FOR_LATER /* into the second cache only */ } Prefetch;
+void loop_prefetch(LoopFunction *f, Value array, Value index, Prefetch purpose); /* the index may be out of range */
 
 /* Variables carry values across blocks, in registers. */
 Value loop_variable(LoopFunction *f, Value initial);

@@ -133,7 +133,7 @@ void loop_stream(LoopFunction *f, LoopAddress address, Value value) {
                                  1});
 }
 
-void loop_prefetch(LoopFunction *f, Value array, Value index, bool to_write) {
+void loop_prefetch(LoopFunction *f, Value array, Value index, Prefetch purpose) {
     /* OpenCL's prefetch must stay in range. */
-    if (f->target.triple) loop_append(f, (Instruction){CODE_PREFETCH, .args = {array, index}, .number = to_write});
+    if (f->target.triple) loop_append(f, (Instruction){CODE_PREFETCH, .args = {array, index}, .number = purpose});
 }

@@ -27,10 +27,11 @@ Evaluator evaluator_new(Arena *arena, LoopFunction *f, const Kernel *kernel) {
         e.rounds[loop] = loop ? loop_binary(f, LOOP_REM, tile, extent) : tile;
         if (loop) tile = loop_binary(f, LOOP_DIV, tile, extent);
     }
-    if (kernel->kind == KERNEL_REDUCE && kernel->reducer == OP_MAX) {
-        const Term *summand = summand_of(&e);
-        e.reduces_bits = summand->kind == TERM_APPLY && summand->op == OP_ABS && summand->dtype == DTYPE_F32;
-    }
+    e.reduces_bits = finds_magnitude(kernel);
+    e.peaks = NEW(arena, Value, count);
+    for (int i = 0; i < count; i++)
+        if (kernel->accesses.items[i]->is_peak)
+            e.peaks[i] = loop_variable(f, loop_constant(f, (LoopType){LOOP_I32, loop_target(f)->lanes}, 0));
     return e;
 }
 
@@ -95,6 +96,29 @@ void write_access(Evaluator *e, int access, LoopAddress address, Value value) {
     (e->kernel->accesses.items[access]->streamed ? loop_stream : loop_store)(e->f, address, value);
 }
 
+static void raise_peak(const Evaluator *e, const Point *point, Value peak, Value value) {
+    LoopFunction *f = e->f;
+    Value bits = loop_binary(f, LOOP_AND, loop_reinterpret(f, value, LOOP_I32), number_of(e, DTYPE_I32, INT32_MAX));
+    int lanes = loop_type(f, bits).lanes, all = loop_type(f, peak).lanes, picks[MAX_LANES];
+    for (int i = 0; i < all; i++) picks[i] = i < point->active ? i : 0;
+    if (lanes > 1 && (lanes < all || point->active < all)) bits = loop_shuffle(f, bits, NO_VALUE, picks, all);
+    loop_set(f, peak, loop_binary(f, LOOP_MAX, loop_get(f, peak), bits));
+}
+
+void store_peaks(const Evaluator *e) {
+    LoopFunction *f = e->f;
+    for (int i = 0; i < e->kernel->accesses.count; i++) {
+        if (!e->peaks[i]) continue;
+        Value bits = loop_get(f, e->peaks[i]);
+        for (int lanes = loop_type(f, bits).lanes, half = lanes / 2, picks[MAX_LANES]; half; half /= 2) {
+            for (int lane = 0; lane < lanes; lane++) picks[lane] = lane ^ half;
+            bits = loop_binary(f, LOOP_MAX, bits, loop_shuffle(f, bits, NO_VALUE, picks, lanes));
+        }
+        Value peak = loop_reinterpret(f, loop_lane(f, bits, 0), LOOP_F32);
+        loop_store(f, (LoopAddress){.array = e->arrays[i], .index = loop_tile(f), .lanes = 1}, peak);
+    }
+}
+
 void evaluate_stores(Evaluator *e, Point *points, const Value *totals, int count) {
     const AccessList *accesses = &e->kernel->accesses;
     LIST(KnownLoad) stores = {0};
@@ -103,8 +127,8 @@ void evaluate_stores(Evaluator *e, Point *points, const Value *totals, int count
         for (int i = 0; i < accesses->count; i++) {
             if (!access_stores(accesses->items[i])) continue;
             Value value = evaluate_term(e, &points[p], accesses->items[i]->value);
-            LoopAddress address = evaluate_address(e, &points[p], i);
-            PUSH(e->arena, stores, (KnownLoad){i, address, value});
+            if (e->peaks[i]) raise_peak(e, &points[p], e->peaks[i], value);
+            else PUSH(e->arena, stores, (KnownLoad){i, evaluate_address(e, &points[p], i), value});
         }
     }
     EACH (store, stores) write_access(e, store->access, store->address, store->value);

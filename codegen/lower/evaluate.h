@@ -32,6 +32,7 @@ typedef struct {
     Value *arrays; /* one argument for each access */
     Addressing *addressings;
     Value rounds[MAX_PARALLEL_LOOPS]; /* of the parallel loops, that this call's tile stands for */
+    Value *peaks;                     /* for each access that is one, a variable */
     LIST(KnownLoad) loads;
     bool reduces_bits; /* the largest magnitude is found among integer bit patterns, where a NaN is largest of all */
 } Evaluator;
@@ -57,6 +58,8 @@ LoopAddress evaluate_address(Evaluator *e, Point *point, int access);
 void write_access(Evaluator *e, int access, LoopAddress address, Value value);
 /* Evaluates what the kernel stores at each point, then stores it. `totals` is NULL, or the reduction at each. */
 void evaluate_stores(Evaluator *e, Point *points, const Value *totals, int count);
+/* Ends a tile whose kernel has peaks. */
+void store_peaks(const Evaluator *e);
 
 /* A running total is in a form of the evaluator's choosing, which `evaluate_stores` takes. */
 Value total_start(const Evaluator *e, int lanes);

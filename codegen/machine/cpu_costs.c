@@ -21,19 +21,37 @@ const CpuCosts CPU_COSTS = {
     .cut_pairs = 3,
 
     .register_tile = 20,
+    .chains_wanted = 6,
+    .rows_wanted = 2.5,
+    .shared_vector = 0.6,
+    .broadcast = 0.55,
+    .embedded_broadcast = 0.5,
     .scattered_lane = 2,
     .transposed_vector = 5,
     .packed_element = 0.5,
     .hashed_key = 12,
+    .scattered_row = 12,
 
     .chunk_cycles = 400,
+    .tables_share = 0.15,
+    .most_tables = 16,
     .most_chunks = 64,
-    .chunk_depth = 128,
-    .chunk_summands = 8,
-    .operands_of_a_partial = 3,
+    .chunk_depth = 112,
+    .chunk_summands = 32,
+    .operands_of_a_partial = 5,
     .deep_product = 8192,
 
-    .block_depth = 256,
-    .block_rows = 128,
+    .block_depth = 640,
+    .strided_depth = 256,
+    .block_rows = 256,
+    .repacked_depth = 256,
+    .repacked_reuses = 128,
     .block_bytes = 128 << 10,
 };
+
+CpuCosts cpu_costs_here(CpuCosts costs) {
+#ifdef __x86_64__
+    if (__builtin_cpu_is("intel")) costs.most_streamed = 0; /* its cores pass lines through one shared cache */
+#endif
+    return costs;
+}

@@ -21,21 +21,29 @@ typedef struct {
     double cut_vectors, cut_pairs; /* how many times as slow a tile is that cuts vectors, or pairs of lines, in two */
 
     /* Vectors. */
-    double register_tile;  /* to start and end one */
-    double scattered_lane; /* to load or store it apart from its neighbours */
-    double transposed_vector, packed_element, hashed_key;
+    double register_tile;                                /* to start and end one */
+    double chains_wanted, rows_wanted;                   /* in one, to keep the multipliers busy */
+    double shared_vector, broadcast, embedded_broadcast; /* to load those of a product's factors */
+    double scattered_lane;                               /* to load or store it apart from its neighbours */
+    double transposed_vector, packed_element, hashed_key, scattered_row;
 
     /* The chunks of a split sum. These and the blocks' depth decide the bits of results. */
     double chunk_cycles;
+    double tables_share, most_tables; /* of a split scatter: what they may add to its cost, and how many */
     int most_chunks;
     int chunk_depth, chunk_summands; /* the fewest summands in one, of a product and of another sum */
     int operands_of_a_partial;       /* the fewest elements read for each partial result that is stored */
     int deep_product;                /* summands; with more, a product is split however many results it has */
 
     /* The blocks of a product. */
-    int block_depth, block_rows, block_bytes;
+    int block_depth, strided_depth; /* summands: where the rows lie along the sum, and where they do not */
+    int block_rows, block_bytes;
+    int repacked_depth, repacked_reuses; /* the fewest summands, and uses of each element, that pay for a copy */
 } CpuCosts;
 
 extern const CpuCosts CPU_COSTS;
+
+/* The same, but for what this machine is known to do otherwise. That changes no bits. */
+CpuCosts cpu_costs_here(CpuCosts costs);
 
 #endif

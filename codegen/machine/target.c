@@ -19,7 +19,8 @@ static const Target X86_SETS[] = {
      .features = "+avx512f,+avx512vl,+avx512dq,+avx512bw,+evex512,+fma,+prfchw",
      .lanes = 16,
      .registers = 32,
-     .fused_multiply_add = true},
+     .fused_multiply_add = true,
+     .embeds_broadcasts = true},
     {.name = "avx2",
      .kind = NNC_PLAN_AVX2,
      .cpu = "x86-64",
@@ -53,7 +54,7 @@ static const Target *instruction_sets(const char *triple) {
 static Target target_of(const Target *set, const char *triple) {
     Target target = *set;
     target.triple = triple;
-    target.cores = 2;
+    target.cores = FEW_CORES;
     target.costs = CPU_COSTS;
     return target;
 }
@@ -78,6 +79,7 @@ bool target_find(const char *triple, const char *cpu, Target *target, Error *err
     for (const Target *set = sets; set->name; set++) {
         if (strcmp(set->name, cpu) != 0) continue;
         *target = target_of(set, triple);
+
         return true;
     }
     fail(error, "unknown cpu '%s' for '%s': expected ", cpu, triple);
@@ -105,7 +107,7 @@ static int power_of_two_within(int64_t limit, int most) {
 }
 
 Target target_opencl(nnc_plan_kind kind, int64_t group_size, int64_t local_bytes, int lanes) {
-    static const Target COMMON = {.fused_multiply_add = true, .cores = 2}; /* so that even its padding is zero */
+    static const Target COMMON = {.fused_multiply_add = true, .cores = FEW_CORES}; /* so that even its padding is zero */
     Target target = COMMON;
     target.kind = kind;
     target.costs = CPU_COSTS;

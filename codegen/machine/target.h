@@ -6,6 +6,8 @@
 #include "ir/support/error.h"
 #include "runtime/nnc_plan.h"
 
+enum { FEW_CORES = 2, MANY_CORES = 16 }; /* that a model is compiled for, where its machine is not known */
+
 /* It describes an instruction set, never one processor's caches: the same kernels then serve the JIT and `nnc compile`,
    and give the same bits. */
 typedef struct {
@@ -14,6 +16,7 @@ typedef struct {
     const char *triple, *cpu, *features; /* for LLVM */
     int lanes, registers;                /* f32 lanes in a vector, and vector registers */
     bool fused_multiply_add;
+    bool embeds_broadcasts;      /* a multiply-add can take one factor from an element in memory */
     int group_size, local_bytes; /* on a GPU, the most that a work-group may use */
     int cores;                   /* to plan for; it never changes a result's bits */
     CpuCosts costs;

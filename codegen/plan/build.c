@@ -14,7 +14,7 @@
 typedef struct {
     Arena *arena;
     Build *build;
-    Layout *layouts; /* of each variable */
+    Schedules schedules;
     nnc_plan_place *places;
     uint64_t temporaries; /* where they start in the arena */
     Patterns patterns;    /* one for each of the build's functions */
@@ -26,28 +26,21 @@ typedef struct {
     LIST(uint64_t) args;
 } Builder;
 
-/* `init` comes last, since it should have no say in the layouts. */
-static bool schedule_graphs(Builder *b, const Program *program, Error *error) {
+static bool schedule_graphs(Builder *b, Program *program, Error *error) {
     int count = program->graphs.count;
     Graph **graphs = NEW(b->arena, Graph *, count);
     for (int g = 0; g < count; g++) {
         const Graph *traced = program->graphs.items[g];
         graphs[g] = program->processes > 1 && traced->rows ? graph_distribute(traced) : graph_optimize(traced);
-        PUSH(b->arena, b->build->schedules, NULL);
     }
-    b->layouts = NEW(b->arena, Layout, program->variables.count);
-    for (int late = 0; late < 2; late++)
-        for (int g = 0; g < count; g++) {
-            if ((strcmp(graphs[g]->entry, "init") == 0) != late) continue;
-            b->build->schedules.items[g] = schedule_graph(graphs[g], b->layouts, &b->build->target, error);
-            if (!b->build->schedules.items[g]) return false;
-        }
+    if (!schedule_program(program, graphs, &b->build->target, &b->schedules, error)) return false;
+    for (int g = 0; g < count; g++) PUSH(b->arena, b->build->schedules, b->schedules.entries[g]);
     return true;
 }
 
 static nnc_plan_place place_variable(Builder *b, const Program *program, int number) {
     const Variable *variable = &program->variables.items[number];
-    const Layout *layout = variable_layout(program, b->layouts, number);
+    const Layout *layout = variable_layout(program, b->schedules.layouts, number);
     if (!layout->chosen) return dense_place(&b->build->program.tensors[number], &b->build->plan.arena_bytes);
     nnc_plan_place place = {
         .offset = reserve_bytes(&b->build->plan.arena_bytes, tensor_reserved_bytes(variable->dtype, layout)),
@@ -78,6 +71,10 @@ static void lay_out_arena(Builder *b, const Program *program) {
     for (int t = 0; t < (int)described->tensor_count; t++)
         b->places[t] = t < program->variables.count ? place_variable(b, program, t)
                                                     : dense_place(&described->tensors[t], &plan->arena_bytes);
+    EACH (tensor, b->schedules.packing->tensors)
+        if ((*tensor)->storage == STORAGE_PACKED)
+            (*tensor)->offset =
+                reserve_bytes(&plan->arena_bytes, tensor_reserved_bytes((*tensor)->dtype, (*tensor)->layout));
     uint64_t temporary_bytes = 0;
     EACH (schedule, b->build->schedules) {
         place_literals(b, *schedule);
@@ -91,6 +88,7 @@ static uint64_t tensor_offset(const Builder *b, const nnc_plan_entry *entry, con
     switch (tensor->storage) {
     case STORAGE_TEMPORARY:
     case STORAGE_EXCHANGED: return b->temporaries + tensor->offset;
+    case STORAGE_PACKED: return b->schedules.packing->tensors.items[tensor->number]->offset;
     case STORAGE_VARIABLE: return b->places[tensor->number].offset;
     case STORAGE_OUTPUT: return b->places[entry->outputs[tensor->number].tensor].offset;
     case STORAGE_VERDICT: return b->build->plan.accepted;
@@ -130,7 +128,7 @@ static void add_job(Builder *b, const nnc_plan_entry *entry, const Tree *job) {
 }
 
 /* An exchange opens the stage that follows it. */
-static void add_entry(Builder *b, const Schedule *schedule) {
+static nnc_plan_entry add_stages(Builder *b, const Schedule *schedule) {
     nnc_plan_entry entry = describe_entry(schedule->graph, &b->build->program);
     entry.first_stage = (uint32_t)b->stages.count;
     bool is_open = false;
@@ -146,12 +144,13 @@ static void add_entry(Builder *b, const Schedule *schedule) {
         EACH (job, (*child)->children) add_job(b, &entry, *job);
     }
     entry.stage_count = (uint32_t)b->stages.count - entry.first_stage;
-    PUSH(b->arena, b->entries, entry);
+    return entry;
 }
 
 static void finish_plan(const Builder *b) {
     nnc_plan *plan = &b->build->plan;
     plan->kind = b->build->target.kind;
+    plan->cores = (uint32_t)b->build->target.cores;
     plan->entries = b->entries.items;
     plan->entry_count = (uint32_t)b->entries.count;
     plan->constants = b->constants.items;
@@ -180,7 +179,11 @@ Build *build_for_target(Program *program, const char *name, const Target *target
     if (!schedule_graphs(&b, program, error)) return NULL;
     describe_program(program, name, &b.build->program);
     lay_out_arena(&b, program);
-    EACH (schedule, b.build->schedules) add_entry(&b, *schedule);
+    EACH (schedule, b.build->schedules) {
+        nnc_plan_entry entry = add_stages(&b, *schedule);
+        PUSH(b.arena, b.entries, entry);
+    }
+    b.build->plan.packing_stages = add_stages(&b, b.schedules.packing).stage_count;
     finish_plan(&b);
     return b.build;
 }

@@ -2,16 +2,54 @@
 
 #include "codegen/schedule/fuse/fuse.h"
 #include "codegen/schedule/memory/memory.h"
+#include "codegen/schedule/tile/transform.h"
 
-Schedule *schedule_graph(const Graph *graph, Layout *layouts, const Target *target, Error *error) {
-    const Scheduler *scheduler = target->kind == NNC_PLAN_OPENCL_GPU ? &gpu_scheduler : &cpu_scheduler;
-    Schedule *schedule = schedule_fuse(scheduler->pads_operands ? graph_pad_operands(graph) : graph, layouts);
+#include <string.h>
+
+static bool is_init(const Graph *graph) { return strcmp(graph->entry, "init") == 0; }
+
+/* For each variable, whether it is a weight that only `init` and the host change. */
+static bool *find_frozen(const Program *program, Graph *const *graphs) {
+    bool *frozen = NEW(program->arena, bool, program->variables.count);
+    for (int v = 0; v < program->variables.count; v++)
+        frozen[v] =
+            program->variables.items[v].role == ROLE_PARAMETER || program->variables.items[v].role == ROLE_BUFFER;
+    for (int g = 0; g < program->graphs.count; g++)
+        EACH (assignment, graphs[g]->assignments) frozen[assignment->variable] &= is_init(graphs[g]);
+    return frozen;
+}
+
+static Schedule *make_arranged_kernels(const Scheduler *scheduler, const Graph *graph, Layout *layouts,
+                                       const Target *target) {
+    if (scheduler->prepare) graph = scheduler->prepare(graph, target);
+    Schedule *schedule = schedule_fuse(graph, layouts, scheduler->fuses_peaks);
     share_exchanged_layouts(schedule);
     scheduler->arrange(schedule, target);
+    return schedule;
+}
+
+static bool make_tree(const Scheduler *scheduler, Schedule *schedule, const Target *target, Error *error) {
     schedule_order_assignments(schedule);
     CostModel costs = scheduler->costs(target);
     schedule_tile(schedule, &costs, scheduler->cut_within);
     schedule_plan_memory(schedule, target_has_scratch(target));
     if (scheduler->finish) scheduler->finish(schedule, target);
-    return schedule_verify(schedule, error) ? schedule : NULL;
+    return schedule_verify(schedule, error);
+}
+
+bool schedule_program(Program *program, Graph *const *graphs, const Target *target, Schedules *made, Error *error) {
+    const Scheduler *scheduler = target->kind == NNC_PLAN_OPENCL_GPU ? &gpu_scheduler : &cpu_scheduler;
+    Arena *arena = program->arena;
+    *made = (Schedules){.entries = NEW(arena, Schedule *, program->graphs.count),
+                        .packing = schedule_new(graph_new(program, "packing", 0)),
+                        .layouts = NEW(arena, Layout, program->variables.count)};
+    Packing packing = {made->packing, find_frozen(program, graphs)};
+    for (int late = 0; late < 2; late++) /* `init` comes last, since it should have no say in the layouts */
+        for (int g = 0; g < program->graphs.count; g++) {
+            if (is_init(graphs[g]) != late) continue;
+            Schedule *schedule = made->entries[g] = make_arranged_kernels(scheduler, graphs[g], made->layouts, target);
+            if (!late) schedule_hoist_packs(schedule, &packing);
+            if (!make_tree(scheduler, schedule, target, error)) return false;
+        }
+    return make_tree(scheduler, made->packing, target, error);
 }

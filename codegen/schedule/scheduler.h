@@ -5,7 +5,8 @@
 #include "codegen/schedule/tile/tile.h"
 
 typedef struct {
-    bool pads_operands;
+    Graph *(*prepare)(const Graph *graph, const Target *target); /* or NULL */
+    bool fuses_peaks;
     /* Chooses every layout and vector axis, and adds the copies and split reductions that they call for. */
     void (*arrange)(Schedule *schedule, const Target *target);
     CostModel (*costs)(const Target *target);
@@ -16,7 +17,13 @@ typedef struct {
 
 extern const Scheduler cpu_scheduler, gpu_scheduler;
 
-/* `layouts` has one for each variable. The result is verified. */
-Schedule *schedule_graph(const Graph *graph, Layout *layouts, const Target *target, Error *error);
+typedef struct {
+    Schedule **entries; /* one for each graph */
+    Schedule *packing;  /* of frozen weights, for all of them; it may have no kernels */
+    Layout *layouts;    /* one for each variable */
+} Schedules;
+
+/* `graphs` are the program's, optimised. The results are verified. */
+bool schedule_program(Program *program, Graph *const *graphs, const Target *target, Schedules *made, Error *error);
 
 #endif

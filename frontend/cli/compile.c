@@ -1,5 +1,6 @@
 #include "codegen/c/opencl.h"
 #include "codegen/plan/tensors.h"
+#include "codegen/schedule/tree/schedule.h"
 #include "frontend/cli/weights.h"
 #include "frontend/export/export.h"
 #include "runtime/core/layout.h"
@@ -71,7 +72,12 @@ static bool choose_targets(Compilation *c, Error *error) {
     int count = options->cpu ? target_find(options->target, options->cpu, sets, error)
                              : target_list(options->target, sets, error);
     if (count == 0) return false;
-    for (int s = 0; s < count && for_cpu(options); s++) PUSH(arena, c->targets, sets[s]);
+    for (int s = 0; s < count && for_cpu(options); s++) {
+        if (options->threads != UNSET) sets[s].cores = (int)options->threads;
+        PUSH(arena, c->targets, sets[s]);
+        sets[s].cores = MANY_CORES;
+        if (options->threads == UNSET) PUSH(arena, c->targets, sets[s]);
+    }
     if (!has_word(options->backends, "opencl")) return true;
     PUSH(arena, c->targets, target_opencl(NNC_PLAN_OPENCL_GPU, 0, 0, 0));
     PUSH(arena, c->targets, target_opencl(NNC_PLAN_OPENCL_GPU, SMALL_GROUP, 0, 0));
@@ -85,10 +91,20 @@ static bool same_tensors(const nnc_program *a, const nnc_program *b) {
     return a->tensor_count == b->tensor_count;
 }
 
+/* Whether the plan before it differs only in its cores, and has no entry that more of them would share. */
+static bool adds_nothing(const Compilation *c, const Target *target) {
+    const Build *last = c->instances.count ? c->instances.items[c->instances.count - 1]->build : NULL;
+    if (!last || !target->triple || last->target.kind != target->kind) return false;
+    EACH (schedule, last->schedules)
+        if (!(*schedule)->serial && strcmp((*schedule)->graph->entry, "init") != 0) return false;
+    return true;
+}
+
 static bool build_targets(Compilation *c, Error *error) {
     Arena *arena = &c->task->arena;
     int processes = (int)c->task->options->processes;
     EACH (target, c->targets) {
+        if (adds_nothing(c, target)) continue;
         Instance *instance = instance_plan(c->task->definition, c->task->requests, target, processes, error);
         if (!instance) return false;
         PUSH(arena, c->instances, instance);
@@ -99,7 +115,8 @@ static bool build_targets(Compilation *c, Error *error) {
             return fail(error, "%s gave other tensors when it was traced again", c->task->definition->path);
         bool is_opencl = target->kind >= NNC_PLAN_OPENCL_CPU;
         if (is_opencl) opencl_translate(&instance->arena, instance->build);
-        const char *prefix = is_opencl ? NULL : arena_format(arena, "%s_%s_kernel_", c->bundle.name, target->name);
+        const char *prefix =
+            is_opencl ? NULL : arena_format(arena, "%s_%s_x%d_kernel_", c->bundle.name, target->name, target->cores);
         PUSH(arena, c->bundle.units, (NativeUnit){instance->build, prefix});
     }
     return c->instances.count > 0;

@@ -17,6 +17,7 @@ static const char *environment(const char *name) {
 static bool cpu_target(Target *target, Error *error) {
     const char *name = environment("NNC_CPU");
     if (!target_find(NULL, name ? name : "native", target, error)) return fail(error, "NNC_CPU: %s", error->message);
+    target->costs = cpu_costs_here(target->costs);
     return target_runs_here(target) || fail(error, "NNC_CPU: this processor does not run %s code", target->name);
 }
 

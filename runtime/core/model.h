@@ -42,6 +42,7 @@ struct nnc_model {
     nnc_result *results; /* by tensor */
     int *exposed;        /* the tensors that nnc_buffer has handed out */
     int exposed_count;
+    bool is_packed;   /* no weight has been written since the plan's packing stages ran */
     int rows_counter; /* "run.rows", or NNC_NO_TENSOR */
     nnc_group group;
     nnc_run_queue queue;

@@ -97,17 +97,29 @@ static void write_initial_values(nnc_model *model) {
         if (model->program->tensors[t].initial) nnc_write_tensor(model, (int)t, model->program->tensors[t].initial);
 }
 
+static void pack_frozen_weights(nnc_model *model) {
+    const nnc_plan *plan = model->device->plan;
+    model->is_packed = true;
+    if (model->program->version < 2 || !plan->packing_stages) return;
+    nnc_plan_entry packing = {.first_stage = plan->stage_count - plan->packing_stages,
+                              .stage_count = plan->packing_stages};
+    model->device->calls->run(model->device, &packing, NULL);
+}
+
 /* Returns whether the device owes the host anything for it. */
 static bool enqueue(nnc_model *model, nnc_started_run *run, double *seconds) {
     nnc_device *device = model->device;
     const nnc_plan_entry *entry = run->entry;
+    bool is_init = run->rows == 0 && strcmp(entry->name, "init") == 0;
+    if (is_init) model->is_packed = false;
+    else if (!model->is_packed) pack_frozen_weights(model);
     if (model->rows_counter != NNC_NO_TENSOR) send_rows(model, run->rows);
     if (run->rows && model->exposed_count) send_exposed(model, nnc_own_rows(model, run->rows, NULL));
     if (model->group.processes > 1) nnc_run_in_group(model, entry, seconds);
     else device->calls->run(device, entry, seconds);
     run->accepted = 1;
     if (entry->guarded) device->calls->receive(device, device->plan->accepted, sizeof run->accepted, &run->accepted);
-    if (run->rows == 0 && strcmp(entry->name, "init") == 0) write_initial_values(model);
+    if (is_init) write_initial_values(model);
     return receive_exposed(model, entry) || entry->guarded;
 }
 

@@ -97,11 +97,13 @@ static void cpu_close(nnc_device *device) {
 
 static const nnc_device_calls CALLS = {cpu_run, cpu_send, cpu_receive, cpu_already_there, cpu_already_there, cpu_close};
 
-static const nnc_plan *choose_plan(const nnc_program *program, char *error) {
+static const nnc_plan *choose_plan(const nnc_program *program, uint32_t threads, char *error) {
     const nnc_plan *least = NULL;
     for (uint32_t p = 0; p < program->plan_count; p++) {
         const nnc_plan *plan = program->plans[p];
-        if (nnc_processor_runs(plan->kind)) return plan;
+        bool has_wider =
+            program->version >= 2 && p + 1 < program->plan_count && program->plans[p + 1]->kind == plan->kind;
+        if (nnc_processor_runs(plan->kind) && (!has_wider || threads <= plan->cores)) return plan;
         if (plan->kind < NNC_PLAN_OPENCL_CPU) least = plan;
     }
     if (least)
@@ -149,7 +151,7 @@ static nnc_status start_pool(Cpu *cpu, char *error) {
 }
 
 nnc_status nnc_cpu_open(const nnc_program *program, int wanted_threads, nnc_device **device, char *error) {
-    const nnc_plan *plan = choose_plan(program, error);
+    const nnc_plan *plan = choose_plan(program, (uint32_t)wanted_threads, error);
     if (!plan) return NNC_DEVICE;
     uint32_t threads = useful_threads(plan, (uint32_t)wanted_threads);
     Cpu *cpu = calloc(1, sizeof *cpu + threads * sizeof *cpu->runners);

@@ -47,7 +47,7 @@ static CpuCosts miniature(CpuCosts costs) {
     costs.chunk_depth = costs.deep_product = 12;
     costs.chunk_summands = 2;
     costs.operands_of_a_partial = 1;
-    costs.block_depth = costs.block_rows = 4;
+    costs.block_depth = costs.strided_depth = costs.block_rows = 4;
     costs.block_bytes = 256;
     return costs;
 }

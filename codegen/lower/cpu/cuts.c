@@ -23,7 +23,7 @@ static void lower_round(Nest *n, Box box, int number) {
     box.at[cut.axis] = tile_start(&n->e, cut.axis);
     box.size[cut.axis] = cut.size;
     Value left = loop_binary(f, LOOP_SUB, loop_index(f, extent), box.at[cut.axis].base);
-    bool branches = tail && (cut.axis == n->kernel->vector_axis || cut.axis == n->kernel->row_axis);
+    bool branches = tail && size_must_be_known(n, cut.axis);
     if (tail && !branches) {
         box.length[cut.axis] = loop_binary(f, LOOP_MIN, left, loop_index(f, cut.size));
         box.unit[cut.axis] = (int)gcd_of(tail, cut.size);
@@ -67,10 +67,11 @@ static void lower_cuts(Nest *n, Box box, int next) {
 
 void cpu_lower(LoopFunction *f, const Kernel *kernel, const Target *target) {
     Arena arena = {0};
-    Nest n = {evaluator_new(&arena, f, kernel), f, kernel, target};
+    Nest n = {evaluator_new(&arena, f, kernel), f, kernel, target, joined_axis(kernel, target)};
     Box whole = {0};
     for (int a = 0; a < kernel->loops.rank; a++) whole.size[a] = kernel->loops.dims[a];
     lower_cuts(&n, whole, 0);
+    store_peaks(&n.e);
     bool streams = false;
     EACH (access, kernel->accesses) streams |= (*access)->streamed;
     if (streams) loop_barrier(f);

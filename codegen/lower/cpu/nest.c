@@ -38,8 +38,8 @@ void close_loops(Nest *n, int count) {
     forget_loads(&n->e);
 }
 
-static bool size_must_be_known(const Nest *n, int axis) {
-    return axis == n->kernel->vector_axis || axis == n->kernel->row_axis;
+bool size_must_be_known(const Nest *n, int axis) {
+    return axis == n->kernel->vector_axis || axis == n->kernel->row_axis || axis == n->joined_axis;
 }
 
 Pieces pieces_of(Nest *n, const Box *box, int axis, int size) {

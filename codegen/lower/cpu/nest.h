@@ -6,7 +6,7 @@
 #include "codegen/schedule/cpu/cpu.h"
 
 /* On each axis it starts `at` a position and is `size` long, unless it has a `length`. That is known only at run time,
-   and is a multiple of `unit` up to `size`. The vector and row axes never have one. */
+   and is a multiple of `unit` up to `size`. The axes of vectors and rows never have one. */
 typedef struct {
     Position at[MAX_AXES];
     int size[MAX_AXES], unit[MAX_AXES];
@@ -19,15 +19,26 @@ typedef struct {
     Value next_total;        /* a variable: where the next register tile's carried totals lie */
 } Rounds;
 
+/* The next panel of a product's shared factor, which is fetched a little at a time while this one is used. */
+typedef struct {
+    Box panel;
+    int factor;
+    int steps;  /* of the sum, to fetch for each row of a register tile; 0 for none */
+    Value done; /* a variable: the steps so far */
+} Lookahead;
+
 typedef struct {
     Evaluator e;
     LoopFunction *f;
     const Kernel *kernel;
     const Target *target;
+    int joined_axis; /* that the vectors run along too, or NO_AXIS */
     Rounds rounds;
+    Lookahead lookahead;
 } Nest;
 
 static inline int box_size(const Box *box, int axis) { return axis == NO_AXIS ? 1 : box->size[axis]; }
+bool size_must_be_known(const Nest *n, int axis);
 /* An index. */
 Value box_length(const Nest *n, const Box *box, int axis);
 /* Whether its length on the axis is sure to be a multiple of `step`. */

@@ -8,7 +8,7 @@ enum {
 
     CACHED_COLUMNS = 64, /* of a contraction's shared factor, that stay in the cache while the rows pass */
     SHORT_LOOP = 8,
-    SMALL_TILE = 12,     /* vectors; so few multiply-adds would not cover a loop's own instructions */
+    SMALL_TILE = 24,     /* vectors; so few multiply-adds would not cover a loop's own instructions */
     UNROLLED_WORK = 160, /* of a loop's body: more would cost compile time and gain nothing */
 };
 
@@ -18,9 +18,9 @@ typedef struct {
     int rows, columns, lanes;
 } RegisterTile;
 
-static int vectors_across(const Nest *n) {
-    int most = panel_width(n->target) / n->target->lanes;
-    if (kernel_is_contraction(n->kernel)) return n->kernel->row_axis == NO_AXIS ? MAX_TILE_VECTORS : most;
+static int vectors_across(const Nest *n, int rows, int width) {
+    if (kernel_is_contraction(n->kernel))
+        return best_covering(n->target, rows, (int)ceil_div(width, n->target->lanes)).vectors;
     int work = arithmetic_work(n->kernel, false), vectors = 4;
     while (vectors > 1 && vectors * work > UNROLLED_WORK) vectors /= 2;
     return vectors;
@@ -42,9 +42,9 @@ static void store_points(Nest *n, const RegisterTile *tile, const Box *box, cons
    order of the sum, so it is judged by the kernel's largest register tile, whichever this is. */
 static AxisSet unrolled_axes(const Nest *n, const Box *box) {
     const Kernel *kernel = n->kernel;
-    int64_t columns =
-        min_of(ceil_div(extent_of(&kernel->loops, kernel->vector_axis), n->target->lanes), vectors_across(n));
-    int64_t rows = min_of(extent_of(&kernel->loops, kernel->row_axis), tile_rows(n->target, (int)columns));
+    int width = extent_of(&kernel->loops, kernel->vector_axis), height = extent_of(&kernel->loops, kernel->row_axis);
+    int64_t columns = min_of(ceil_div(width, n->target->lanes), vectors_across(n, height, width));
+    int64_t rows = min_of(height, tile_rows(n->target, (int)columns));
     int64_t work = rows * columns * arithmetic_work(kernel, false);
     AxisSet axes = 0;
     for (int a = kernel->loops.rank - 1; a >= kernel->rank && box->size[a] == kernel->loops.dims[a]; a--) {
@@ -75,6 +75,7 @@ static int open_prefetching_loops(Nest *n, const RegisterTile *tile, Box *box, i
     if (n->rounds.is_last) loop_if(f, n->rounds.is_last);
     prefetch_epilogue(n, &row_box, tile->lanes);
     close_loops(n, n->rounds.is_last != NO_VALUE);
+    prefetch_next_panel(n);
     Value part = loop_index(f, round_up(ceil_div(box->size[axis], tile->rows), step));
     Value start = loop_binary(f, LOOP_MUL, row, part);
     Value end = loop_binary(f, LOOP_MIN, loop_binary(f, LOOP_ADD, start, part), box_length(n, box, axis));
@@ -99,7 +100,7 @@ static int open_reduced_loops(Nest *n, const RegisterTile *tile, Box *box, AxisS
     bool doubles =
         kernel_is_contraction(n->kernel) && tile->rows * tile->columns <= SMALL_TILE && box_divides(box, inner, 2);
     int step = doubles ? 2 : 1;
-    if (epilogue_needs_prefetch(n))
+    if (needs_prefetch(n))
         opened = open_prefetching_loops(n, tile, box, outer ? __builtin_ctz(outer) : inner, outer ? 1 : step);
     opened += open_loops(n, box, outer);
     opened += open_loop(n, box, inner, step);
@@ -213,18 +214,28 @@ static void lower_panel(Nest *n, Box box, AxisSet axes, int lanes, int across) {
     close_loops(n, opened);
 }
 
+static int panel_size(const Nest *n, int width, int tile_width) {
+    if (kernel_is_contraction(n->kernel)) return CACHED_COLUMNS % tile_width ? tile_width : CACHED_COLUMNS;
+    int block = block_along_vectors(n);
+    return block ? block : width;
+}
+
 void lower_outer(Nest *n, const Box *whole) {
     const Kernel *kernel = n->kernel;
-    int width = box_size(whole, kernel->vector_axis), lanes = lanes_for(n->target, width), across = vectors_across(n);
-    int block = block_along_vectors(n), panel = kernel_is_contraction(kernel)
-                                                    ? (int)max_of(across * lanes, CACHED_COLUMNS)
-                                                : block ? block
-                                                        : width;
-    AxisSet others = axes_below(kernel->rank) & ~axis_set(kernel->vector_axis) & ~axis_set(kernel->row_axis);
-    AxisSet around = others & axes_around_panels(n);
     Box box = *whole;
+    if (n->joined_axis != NO_AXIS) {
+        box.size[kernel->vector_axis] *= box.size[n->joined_axis];
+        box.size[n->joined_axis] = 1;
+    }
+    int width = box_size(&box, kernel->vector_axis), lanes = lanes_for(n->target, width);
+    int across = vectors_across(n, box_size(&box, kernel->row_axis), width),
+        panel = panel_size(n, width, across * lanes);
+    AxisSet others = kept_axes(kernel) & ~axis_set(kernel->vector_axis) & ~axis_set(kernel->row_axis);
+    AxisSet around = others & axes_around_panels(n);
     int opened = open_loops(n, &box, around);
-    for (Pieces panels = pieces_of(n, &box, kernel->vector_axis, panel); next_piece(&panels);)
+    for (Pieces panels = pieces_of(n, &box, kernel->vector_axis, panel); next_piece(&panels);) {
+        look_ahead(n, &box, &panels.box, across * lanes);
         lower_panel(n, panels.box, others & ~around, lanes, across);
+    }
     close_loops(n, opened);
 }

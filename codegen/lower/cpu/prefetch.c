@@ -8,13 +8,14 @@ enum {
     FAR_OPERAND = 65536,  /* elements */
     FORESEEN_STRIDE = 64, /* elements */
     STEPS_AHEAD = 32,
+    FEWEST_ROWS = 16, /* with fewer, a product keeps the memory busy by itself */
 };
 
 static bool is_worth_prefetching(const Nest *n, int number) {
     const Kernel *kernel = n->kernel;
     const Access *access = kernel->accesses.items[number];
     const Tensor *tensor = access->tensor;
-    if (!access->after_reduction || access->streamed || number == kernel->carried || access->mask != NO_TERM ||
+    if (!access->after_reduction || access->streamed || access->mask != NO_TERM ||
         !access_uses_axis(access, kernel->row_axis) ||
         access_walk(access, kernel->vector_axis, n->target) != WALK_CONTIGUOUS)
         return false;
@@ -25,7 +26,75 @@ static bool is_worth_prefetching(const Nest *n, int number) {
     return true;
 }
 
-bool epilogue_needs_prefetch(const Nest *n) {
+static bool is_far(const Access *access) {
+    return access->tensor->layout->elements >= FAR_OPERAND && access->mask == NO_TERM;
+}
+
+static int64_t box_positions(const Box *box, AxisSet axes) {
+    int64_t count = 1;
+    for (int a = 0; a < MAX_AXES; a++) count *= axes & axis_set(a) ? box->size[a] : 1;
+    return count;
+}
+
+/* After a block's last panel comes the first of the next round of the reduction. */
+static Box next_panel(Nest *n, const Box *block, const Box *panel) {
+    LoopFunction *f = n->f;
+    int axis = n->kernel->vector_axis;
+    Box next = *panel;
+    next.at[axis].offset += panel->size[axis];
+    if (!n->rounds.is_last) return next;
+    Cut round = n->kernel->cuts.items[n->kernel->cuts.count - 1];
+    Value first = position_value(f, block->at[axis]), column = position_value(f, next.at[axis]);
+    Value stays = loop_binary(f, LOOP_LT, column, loop_binary(f, LOOP_ADD, first, loop_index(f, block->size[axis])));
+    next.at[axis] = (Position){loop_select(f, stays, column, first), 1, 0};
+    Value deeper = loop_select(f, stays, loop_index(f, 0), loop_index(f, round.size));
+    next.at[round.axis] = box_at(n, panel, round.axis, deeper).at[round.axis];
+    return next;
+}
+
+void look_ahead(Nest *n, const Box *block, const Box *panel, int tile_width) {
+    const Kernel *kernel = n->kernel;
+    n->lookahead.steps = 0;
+    if (!is_outer_product(kernel) || !n->target->triple) return;
+    int factor = shared_factor(kernel);
+    const Access *access = kernel_factor(kernel, factor);
+    int64_t rows =
+        box_positions(panel, rows_of_product(kernel)) * ceil_div(panel->size[kernel->vector_axis], tile_width);
+    bool is_whole = panel->size[kernel->vector_axis] == kernel->loops.dims[kernel->vector_axis] && !n->rounds.is_last;
+    if (!is_far(access) || access->tensor->storage == STORAGE_SCRATCH || is_whole || rows < FEWEST_ROWS) return;
+    n->lookahead = (Lookahead){.panel = next_panel(n, block, panel),
+                               .factor = factor,
+                               .steps = (int)ceil_div(box_positions(panel, reduced_axes(kernel)), rows),
+                               .done = loop_variable(n->f, loop_index(n->f, 0))};
+}
+
+static void prefetch_element(Nest *n, const Box *box, int axis, int distance, int access) {
+    Point point = box_vector(n, box, axis, 1, distance);
+    LoopAddress address = evaluate_address(&n->e, &point, access);
+    loop_prefetch(n->f, address.array, address.index, PREFETCH_FOR_LATER);
+}
+
+void prefetch_next_panel(Nest *n) {
+    LoopFunction *f = n->f;
+    const Lookahead *ahead = &n->lookahead;
+    if (!ahead->steps) return;
+    Value done = loop_get(f, ahead->done), end = loop_binary(f, LOOP_ADD, done, loop_index(f, ahead->steps));
+    loop_set(f, ahead->done, end);
+    end = loop_binary(f, LOOP_MIN, end, loop_index(f, box_positions(&ahead->panel, reduced_axes(n->kernel))));
+    Value step = loop_for(f, done, end, 1);
+    Box box = ahead->panel;
+    for (int a = n->kernel->loops.rank - 1; a >= n->kernel->rank; a--) {
+        Value size = loop_index(f, box.size[a]);
+        box = box_at(n, &box, a, a > n->kernel->rank ? loop_binary(f, LOOP_REM, step, size) : step);
+        step = loop_binary(f, LOOP_DIV, step, size);
+    }
+    for (int column = 0; column < box.size[n->kernel->vector_axis]; column += LINE_ELEMENTS)
+        prefetch_element(n, &box, n->kernel->vector_axis, column, ahead->factor);
+    close_loops(n, 1);
+}
+
+bool needs_prefetch(const Nest *n) {
+    if (n->lookahead.steps) return true;
     for (int i = 0; i < n->kernel->accesses.count && n->kernel->cuts.count && n->kernel->row_axis != NO_AXIS; i++)
         if (is_worth_prefetching(n, i)) return true;
     return false;
@@ -37,7 +106,8 @@ static void prefetch_lines(Nest *n, const Box *box, int lanes, int access) {
     for (int column = 0; column * lanes < width; column += LINE_ELEMENTS / lanes) {
         Point point = box_vector(n, box, axis, lanes, column);
         LoopAddress address = evaluate_address(&n->e, &point, access);
-        loop_prefetch(n->f, address.array, address.index, access_stores(n->kernel->accesses.items[access]));
+        loop_prefetch(n->f, address.array, address.index,
+                      access_stores(n->kernel->accesses.items[access]) ? PREFETCH_TO_WRITE : PREFETCH_TO_READ);
     }
 }
 
@@ -51,8 +121,8 @@ void prefetch_operands(Nest *n, const Box *step, int lanes, int axis, int extent
     if (!kernel_is_contraction(kernel) || kernel->row_axis == NO_AXIS) return;
     for (int k = 0; k < 2; k++) {
         const Access *operand = kernel->accesses.items[k];
-        if (llabs(n->e.addressings[k].steps[axis]) <= FORESEEN_STRIDE || operand->mask != NO_TERM ||
-            operand->tensor->layout->elements < FAR_OPERAND)
+        if (llabs(n->e.addressings[k].steps[axis]) <= FORESEEN_STRIDE || !is_far(operand) ||
+            (n->lookahead.steps && k == n->lookahead.factor))
             continue;
         Box ahead = *step;
         if (outer != NO_AXIS && extent <= 2 * STEPS_AHEAD) ahead.at[outer].offset += ceil_div(STEPS_AHEAD, extent);

@@ -4,7 +4,12 @@
 
 #include "codegen/lower/cpu/nest.h"
 
-bool epilogue_needs_prefetch(const Nest *n);
+/* Sets the nest's `lookahead` for a panel of a block, whose register tiles are this wide. */
+void look_ahead(Nest *n, const Box *block, const Box *panel, int tile_width);
+
+/* Whether either of the next two has something to do. They are called once for each row of a register tile. */
+bool needs_prefetch(const Nest *n);
+void prefetch_next_panel(Nest *n);
 /* Asks for the lines that the epilogue will use in a box of one row. */
 void prefetch_epilogue(Nest *n, const Box *row, int lanes);
 /* Asks for what a contraction will read some steps on, where the processor would not foresee it. The innermost loop

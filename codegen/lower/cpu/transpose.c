@@ -30,7 +30,7 @@ static void copy_square(Nest *n, const Box *box, int lanes) {
         if (!parallel_cuts(n->kernel)) continue;
         point.at[write_axis].offset += (int64_t)SQUARES_AHEAD * lanes;
         LoopAddress ahead = evaluate_address(&n->e, &point, SOURCE);
-        loop_prefetch(n->f, ahead.array, ahead.index, false);
+        loop_prefetch(n->f, ahead.array, ahead.index, PREFETCH_TO_READ);
     }
     transpose(n->f, vectors, lanes);
     for (int v = 0; v < read.active; v++) {

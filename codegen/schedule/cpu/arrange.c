@@ -1,6 +1,7 @@
 /* Arranges each kernel in turn, and then splits the long sums of a step that is worth sharing among threads. */
 #include "codegen/schedule/cpu/arrange.h"
 
+#include "codegen/schedule/fuse/fuse.h"
 #include "codegen/schedule/scheduler.h"
 
 static void split(Arranger *r, Kernel *kernel, const Shape *chunk) {
@@ -9,14 +10,25 @@ static void split(Arranger *r, Kernel *kernel, const Shape *chunk) {
     form_kernel(r, combine);
 }
 
+/* Such a kernel should have no say in the layout. */
+static bool fills_a_border(const Kernel *kernel) {
+    return kernel->terms.count == 1 && kernel->terms.items[0].kind == TERM_CONSTANT &&
+           2 * kernel_results(kernel) <= shape_elements(&kernel_last_store(kernel)->tensor->shape);
+}
+
 void cpu_arrange(Schedule *schedule, const Target *target) {
-    Arranger r = {schedule, target, NEW(schedule->arena, KernelList, schedule->tensors.count)};
+    int tensors = schedule->tensors.count, fused = schedule->kernels.count;
+    Arranger r = {schedule, target, tensors, NEW(schedule->arena, KernelList, tensors),
+                  NEW(schedule->arena, unsigned, tensors)};
     lay_out_variables(schedule, target);
-    int fused = schedule->kernels.count;
-    for (int k = 0; k < fused; k++) {
-        form_kernel(&r, schedule->kernels.items[k]);
-        lay_out_results(schedule->kernels.items[k], target);
-    }
+    find_favoured_coordinates(&r);
+    for (int late = 0; late < 2; late++)
+        for (int k = 0; k < fused; k++) {
+            Kernel *kernel = schedule->kernels.items[k];
+            if (fills_a_border(kernel) != late) continue;
+            form_kernel(&r, kernel);
+            lay_out_results(kernel, target);
+        }
 
     double cycles = 0;
     EACH (kernel, schedule->kernels) cycles += compute_cycles(*kernel, &(*kernel)->loops, 0, target);
@@ -26,7 +38,8 @@ void cpu_arrange(Schedule *schedule, const Target *target) {
         if (choose_chunk(schedule->kernels.items[k], target, &chunk)) split(&r, schedule->kernels.items[k], &chunk);
 }
 
-const Scheduler cpu_scheduler = {.pads_operands = true,
+const Scheduler cpu_scheduler = {.prepare = graph_prepare_for_cpu,
+                                 .fuses_peaks = true,
                                  .arrange = cpu_arrange,
                                  .costs = cpu_costs,
                                  .cut_within = cpu_cut_into_blocks,

@@ -8,7 +8,9 @@
 typedef struct {
     Schedule *schedule;
     const Target *target;
-    KernelList *packs; /* of each tensor that fusion made */
+    int fused_tensors; /* that fusion made; each has the following */
+    KernelList *packs;
+    unsigned *favoured; /* the set of its coordinates that vectors had best run along */
 } Arranger;
 
 static inline bool is_variable(const Access *access) { return access->tensor->storage == STORAGE_VARIABLE; }
@@ -18,6 +20,9 @@ void lay_out_for(Access *access, int axis, bool blocked, const Target *target);
 void lay_out_variables(const Schedule *schedule, const Target *target);
 /* Gives each tensor that the kernel writes first a layout that suits its vectors. */
 void lay_out_results(const Kernel *kernel, const Target *target);
+
+void find_favoured_coordinates(Arranger *r);
+AxisSet favoured_axes(const Arranger *r, const Kernel *kernel);
 
 /* Chooses the kernel's vector and row axes, and packs the operands that lie the wrong way for them. */
 void form_kernel(Arranger *r, Kernel *kernel);

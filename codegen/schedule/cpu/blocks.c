@@ -39,7 +39,8 @@ static void cut_product(Schedule *schedule, Kernel *kernel, const Target *target
     const CpuCosts *cpu = &target->costs;
     Shape tile = kernel_box(kernel, kernel->cuts.count), block = tile;
     AxisSet reduced = reduced_axes(kernel), rows = rows_of_product(kernel);
-    if (target_has_scratch(target)) block = inner_box_of(&tile, reduced, cpu->block_depth);
+    if (target_has_scratch(target))
+        block = inner_box_of(&tile, reduced, lies_along_the_sum(kernel) ? cpu->block_depth : cpu->strided_depth);
     bool carries = !shape_equal(&block, &tile);
     int64_t depth = positions(&block, reduced), room = cpu->block_bytes / (int)sizeof(float);
     int axis = kernel->vector_axis, panel = panel_width(target);

@@ -65,7 +65,9 @@ static int chunk_length(const Kernel *kernel, int axis, int64_t most_chunks, con
 
 bool choose_chunk(const Kernel *kernel, const Target *target, Shape *chunk) {
     *chunk = kernel->loops;
-    if (kernel->kind != KERNEL_REDUCE || !reduced_axes(kernel) || results_suffice(kernel, target)) return false;
+    if (kernel->kind != KERNEL_REDUCE || !reduced_axes(kernel) || reads_peaks(kernel) ||
+        results_suffice(kernel, target))
+        return false;
     int64_t chunks = chunks_wanted(kernel, target);
     AxisSet left = reduced_axes(kernel);
     for (int split = 0; split < MAX_PARALLEL_LOOPS - 1 && left && chunks > 1; split++) {

@@ -44,23 +44,49 @@ static double chunks_in(const Kernel *kernel, const Shape *box) {
     return chunks;
 }
 
-/* For each multiply-add: a small register tile waits for latencies and for loads. */
-static double multiply_add_cycles(double rows, double vectors) {
-    return fmax(1, fmax(4 / (rows * vectors), 2.5 / rows)) + 0.8 / rows + 0.4 / vectors;
+/* A small register tile waits for latencies. A broadcast that serves one vector is part of its multiply-add. */
+static double multiply_add_cycles(const Target *target, double rows, double vectors) {
+    const CpuCosts *cpu = &target->costs;
+    double waiting = fmax(cpu->chains_wanted / (rows * vectors), cpu->rows_wanted / rows);
+    bool embeds = vectors == 1 && target->embeds_broadcasts;
+    return fmax(1, waiting) + cpu->shared_vector / rows + (embeds ? cpu->embedded_broadcast : cpu->broadcast / vectors);
+}
+
+static double panel_cycles(const Target *target, int rows, int vectors) {
+    double down = rows / (double)ceil_div(rows, tile_rows(target, vectors));
+    return vectors * multiply_add_cycles(target, down, vectors);
+}
+
+Covering best_covering(const Target *target, int rows, int vectors) {
+    Covering best = {1, INFINITY};
+    int panel = panel_width(target) / target->lanes;
+    for (int across = (int)min_of(vectors, rows * 2 * panel <= target->registers / 2 ? 2 * panel : panel); across;
+         across--) {
+        int whole = vectors / across, rest = vectors % across;
+        if (whole && panel % across && across % panel && vectors > 2 * panel + 1)
+            continue; /* it would straddle blocks */
+        double cycles =
+            (whole * panel_cycles(target, rows, across) + (rest ? panel_cycles(target, rows, rest) : 0)) / vectors;
+        if (cycles < best.cycles) best = (Covering){across, cycles};
+    }
+    return best;
 }
 
 /* Vectors run along results. */
 static double outer_cycles(const Kernel *kernel, const Shape *box, unsigned packed, const Target *target) {
-    int axis = kernel->vector_axis, width = extent_of(box, axis), lanes = lanes_for(target, width);
-    int row_vectors = (int)ceil_div(width, lanes);
-    double vectors = row_vectors * product(box, 0, kernel->rank, axis);
+    int axis = kernel->vector_axis, joined = joined_axis(kernel, target);
+    int64_t width = (int64_t)extent_of(box, axis) * extent_of(box, joined);
+    int lanes = lanes_for(target, (int)width), row_vectors = (int)ceil_div(width, lanes);
+    double vectors = row_vectors * product(box, 0, kernel->rank, axis) / extent_of(box, joined);
     double depth = product(box, kernel->rank, box->rank, NO_AXIS);
     double each = vector_cycles(kernel, false, axis, lanes, packed, target);
     if (kernel->kind != KERNEL_REDUCE) return vectors * depth * (each + 1);
 
-    int across = (int)min_of(row_vectors, panel_width(target) / target->lanes), rows = extent_of(box, kernel->row_axis);
+    int rows = extent_of(box, kernel->row_axis);
+    Covering covering = best_covering(target, rows, row_vectors);
+    int across = covering.vectors;
     double down = rows / (double)ceil_div(rows, tile_rows(target, across));
-    each = kernel_is_contraction(kernel) ? each + multiply_add_cycles(down, across) : fmax(each, 3.0 / across);
+    each = kernel_is_contraction(kernel) ? each + covering.cycles : fmax(each, 3.0 / across);
     double epilogue =
         vector_cycles(kernel, true, axis, lanes, 0, target) + target->costs.register_tile / (down * across);
     return vectors * (depth * each + chunks_in(kernel, box) * epilogue);

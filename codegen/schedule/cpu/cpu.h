@@ -18,6 +18,18 @@ void cpu_choose_streams(Schedule *schedule, const Target *target);
 int panel_width(const Target *target);
 /* The rows of a register tile that is this many vectors wide. */
 int tile_rows(const Target *target, int vectors);
+
+/* The register tiles that cover a product's rows and columns best: their width in vectors, and their cycles for each
+   multiply-add. */
+typedef struct {
+    int vectors;
+    double cycles;
+} Covering;
+
+Covering best_covering(const Target *target, int rows, int vectors);
+/* A kept axis that carries on in memory where a narrow vector axis ends, so that vectors may run along both; or
+ * NO_AXIS. */
+int joined_axis(const Kernel *kernel, const Target *target);
 /* The lanes of a vector for an axis of this extent. */
 int lanes_for(const Target *target, int extent);
 
@@ -33,8 +45,11 @@ bool suits_blocks(const Access *access, int axis, const Target *target);
 bool is_transposition(const Kernel *kernel);
 /* Whether it is a contraction with vectors along its results, and a factor that the rows of a register tile share. */
 bool is_outer_product(const Kernel *kernel);
-/* The kept axes of such a kernel that the shared factor does not depend on. */
+/* Which factor of such a kernel that is, and the kept axes that it does not depend on. */
+int shared_factor(const Kernel *kernel);
 AxisSet rows_of_product(const Kernel *kernel);
+/* Whether each row reads the other factor in runs, which the processor fetches ahead by itself. */
+bool lies_along_the_sum(const Kernel *kernel);
 
 /* The largest box within `box` that has about `most` positions on these axes, and is whole on the others. `order` lists
    `count` axes from the outermost; the inner ones stay whole for as long as they fit. */

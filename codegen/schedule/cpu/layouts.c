@@ -1,4 +1,5 @@
-/* A weight is laid out for the first contraction that reads it, and a temporary for the kernel that writes it. */
+/* A tensor that is indexed is row-major. A weight is laid out for the first contraction that reads it, and a temporary
+ * for the kernel that writes it. */
 #include "codegen/schedule/cpu/arrange.h"
 
 /* Best is a wide axis of the results that the other operand lacks, then any wide one, then a reduced one. */
@@ -27,7 +28,7 @@ void lay_out_for(Access *access, int axis, bool blocked, const Target *target) {
 void lay_out_variables(const Schedule *schedule, const Target *target) {
     EACH (kernel, schedule->kernels)
         EACH (access, (*kernel)->accesses)
-            if (is_variable(*access) && !(*access)->tensor->layout->chosen && (*access)->index != NO_TERM)
+            if (!(*access)->tensor->layout->chosen && (*access)->index != NO_TERM)
                 *(*access)->tensor->layout = layout_dense(&(*access)->tensor->shape);
     EACH (kernel, schedule->kernels)
         for (int k = 0; k < 2 && kernel_is_contraction(*kernel); k++) {

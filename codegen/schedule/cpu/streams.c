@@ -3,10 +3,16 @@
 #include "codegen/schedule/cpu/cpu.h"
 
 /* Each thread runs the same part of every job, so equal slices stay with one thread even across stages. */
+static bool stay_together(const Access *a, const Access *b) {
+    if (!parallel_cuts(a->kernel) || !parallel_cuts(b->kernel))
+        return !parallel_cuts(a->kernel) && !parallel_cuts(b->kernel);
+    return same_slicing(a, a->kernel->cuts.items[0].axis, b, b->kernel->cuts.items[0].axis);
+}
+
 static bool is_shared(const Tensor *tensor) {
     EACH (access, tensor->accesses)
         EACH (earlier, (*access)->after)
-            if (!sliced_alike(*access, *earlier)) return true;
+            if (!stay_together(*access, *earlier)) return true;
     return false;
 }
 

@@ -38,7 +38,7 @@ static double passes_over(const Access *access, const Share *share, const CpuCos
     if (access->after_reduction || !kernel_is_contraction(kernel)) return 0;
     double reuses = 1;
     for (int a = 0; a < kernel->rank; a++) reuses *= access_uses_axis(access, a) ? 1 : share->box.dims[a];
-    return ceil(reuses / (2 * cpu->block_rows)) - 1;
+    return ceil(reuses / cpu->block_rows) - 1;
 }
 
 static double first_use_cycles(const Traffic *t, const Access *access, const Share *share) {
@@ -73,13 +73,22 @@ static double narrowness(const Share *share, const Target *target) {
     return width % target->lanes ? target->costs.cut_vectors : width < 2 * LINE_ELEMENTS ? target->costs.cut_pairs : 1;
 }
 
+static double bytes_of_tile(const Share *shares, int count) {
+    const Tensor *seen[REMEMBERED_TENSORS] = {0};
+    double bytes = 0;
+    for (const Share *share = shares; share < shares + count; share++)
+        EACH (access, share->kernel->accesses) {
+            const Tensor **slot = &seen[(*access)->tensor->id % REMEMBERED_TENSORS];
+            if (*slot != (*access)->tensor) bytes += bytes_in(*access, &share->box);
+            *slot = (*access)->tensor;
+        }
+    return bytes;
+}
+
 static double job_time(const Target *target, const Share *shares, int count, int64_t tiles) {
     const CpuCosts *cpu = &target->costs;
     Traffic traffic = {target, .tiles_in_turn = (double)ceil_div(tiles, target->cores)};
-    for (const Share *share = shares; share < shares + count; share++)
-        EACH (access, share->kernel->accesses)
-            if (access_stores(*access) || !(*access)->after.count || count == 1)
-                traffic.tile_bytes += bytes_in(*access, &share->box);
+    traffic.tile_bytes = bytes_of_tile(shares, count);
     double cycles = 0;
     for (const Share *share = shares; share < shares + count; share++) {
         double own = compute_cycles(share->kernel, &share->box, 0, target);

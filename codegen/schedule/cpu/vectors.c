@@ -52,12 +52,15 @@ bool is_outer_product(const Kernel *kernel) {
     return kernel_is_contraction(kernel) && kernel->vector_axis < kernel->rank && kernel->row_axis != NO_AXIS;
 }
 
-AxisSet rows_of_product(const Kernel *kernel) {
+int shared_factor(const Kernel *kernel) {
     const Access *first = kernel_factor(kernel, 0);
-    bool is_first = access_uses_axis(first, kernel->vector_axis) && !access_uses_axis(first, kernel->row_axis);
+    return !access_uses_axis(first, kernel->vector_axis) || access_uses_axis(first, kernel->row_axis);
+}
+
+AxisSet rows_of_product(const Kernel *kernel) {
     AxisSet rows = 0;
     for (int a = 0; a < kernel->rank; a++)
-        if (!access_uses_axis(kernel_factor(kernel, !is_first), a)) rows |= axis_set(a);
+        if (!access_uses_axis(kernel_factor(kernel, shared_factor(kernel)), a)) rows |= axis_set(a);
     return rows;
 }
 
@@ -70,4 +73,35 @@ Shape inner_box(const Shape *box, const int *order, int count, int64_t most) {
         inside = pieces > 1 ? most : inside * extent;
     }
     return inner;
+}
+
+static bool carries_on(const Access *access, int axis, int outer, int width) {
+    if (access->index != NO_TERM || access->mask != NO_TERM) return false;
+    if (!access->tensor->layout->chosen)
+        return coordinate_along(access, outer) + 1 == coordinate_along(access, axis) || !access->tensor->shape.rank ||
+               access->is_peak;
+    Addressing addressing = access_addressing(access);
+    return !addressing.block && addressing.steps[outer] == width * addressing.steps[axis];
+}
+
+int joined_axis(const Kernel *kernel, const Target *target) {
+    int axis = kernel->vector_axis, outer = axis - 1, width = extent_of(&kernel->loops, axis);
+    if (outer < 0 || axis >= kernel->rank || 2 * width > target->lanes || kernel->row_axis != NO_AXIS ||
+        kernel_is_contraction(kernel))
+        return NO_AXIS;
+    EACH (cut, kernel->cuts)
+        if (cut->axis == axis) return NO_AXIS;
+    EACH (term, kernel->terms)
+        if (term->kind == TERM_POSITION) return NO_AXIS;
+    EACH (access, kernel->accesses)
+        if (!carries_on(*access, axis, outer, width)) return NO_AXIS;
+    return outer;
+}
+
+bool lies_along_the_sum(const Kernel *kernel) {
+    const Access *broadcast = kernel_factor(kernel, !shared_factor(kernel));
+    Addressing addressing = access_addressing(broadcast);
+    for (int a = kernel->rank; a < kernel->loops.rank; a++)
+        if (addressing.steps[a] + addressing.blocked.scale[a] == 1) return true;
+    return false;
 }

@@ -1,11 +1,31 @@
 #include "codegen/schedule/fuse/fusion.h"
 
-Schedule *schedule_fuse(const Graph *graph, Layout *layouts) {
-    Schedule *schedule = NEW(graph->program->arena, Schedule, 1);
-    *schedule = (Schedule){.arena = graph->program->arena, .graph = graph};
+static void drop_accesses(Arena *arena, Kernel *kernel, const bool *is_read) {
+    int *renumbered = NEW(arena, int, kernel->accesses.count), kept = 0;
+    for (int i = 0; i < kernel->accesses.count; i++) {
+        Access *access = kernel->accesses.items[i];
+        renumbered[i] = kept;
+        if (access->tensor->storage != STORAGE_TEMPORARY || is_read[access->tensor->id] || kernel->kind == KERNEL_FIRST)
+            kernel->accesses.items[kept++] = access;
+    }
+    kernel->accesses.count = kept;
+    EACH (term, kernel->terms)
+        if (term->kind == TERM_LOAD) term->access = renumbered[term->access];
+}
+
+static void drop_unread_stores(const Schedule *schedule) {
+    bool *is_read = NEW(schedule->arena, bool, schedule->tensors.count);
+    EACH (kernel, schedule->kernels)
+        EACH (access, (*kernel)->accesses) is_read[(*access)->tensor->id] |= !access_stores(*access);
+    EACH (kernel, schedule->kernels) drop_accesses(schedule->arena, *kernel, is_read);
+}
+
+Schedule *schedule_fuse(const Graph *graph, Layout *layouts, bool with_peaks) {
+    Schedule *schedule = schedule_new(graph);
     Placements placements = place_nodes(schedule, layouts);
-    make_kernels(schedule, &placements);
-    join_kernels(schedule);
+    join_kernels(schedule, make_kernels(schedule, &placements));
+    if (with_peaks) fuse_peaks(schedule);
+    drop_unread_stores(schedule);
     schedule_sort(schedule);
     return schedule;
 }

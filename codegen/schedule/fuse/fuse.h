@@ -2,13 +2,14 @@
 #ifndef NNC_CODEGEN_FUSE_H
 #define NNC_CODEGEN_FUSE_H
 
+#include "codegen/machine/target.h"
 #include "codegen/schedule/tree/schedule.h"
 
-/* An equivalent graph whose contractions never read outside their operands, which are padded instead. */
-Graph *graph_pad_operands(const Graph *graph);
+/* An equivalent graph whose contractions never read outside their operands, and whose long scatters can be shared. */
+Graph *graph_prepare_for_cpu(const Graph *graph, const Target *target);
 
 /* Groups an optimised graph into kernels. `layouts` has one for each variable. */
-Schedule *schedule_fuse(const Graph *graph, Layout *layouts);
+Schedule *schedule_fuse(const Graph *graph, Layout *layouts, bool with_peaks);
 
 /* The one of them that a variable uses: an optimizer's state shares its parameter's. */
 Layout *variable_layout(const Program *program, Layout *layouts, int variable);

@@ -19,7 +19,8 @@ typedef struct {
 } Delivery;
 
 typedef struct {
-    Home home; /* without a tensor for a node that its readers compute themselves */
+    Home home;     /* without a tensor for a node that its readers compute themselves */
+    bool is_given; /* no kernel computes it */
     int uses;
     Delivery *pieces; /* of a merge or a concatenation */
 } Placement;
@@ -32,10 +33,13 @@ typedef struct {
 
 /* Decides which nodes are stored, and where. */
 Placements place_nodes(Schedule *schedule, Layout *layouts);
-/* Gives each stored node, result and assignment a kernel of its own. */
-void make_kernels(Schedule *schedule, const Placements *placements);
-/* Joins kernels that run over the same loops, and drops the stores that no other kernel then reads. */
-void join_kernels(Schedule *schedule);
+/* Gives each stored node, result and assignment a kernel of its own. Those that serve only to update variables after
+   a verdict come last, and it returns the number of the first. */
+int make_kernels(Schedule *schedule, const Placements *placements);
+/* Joins kernels that run over the same loops. */
+void join_kernels(Schedule *schedule, int first_update);
+/* Has the largest magnitudes of tensors found by the kernels that store them. */
+void fuse_peaks(Schedule *schedule);
 
 /* These reuse an equal term of the kernel if there is one. */
 int intern_term(Arena *arena, Kernel *kernel, Term term);

@@ -19,6 +19,7 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
+    int first_update;
     Group *groups;
     KernelList producers;
     KernelList scalars; /* by level: unrelated scalars share a kernel */
@@ -106,10 +107,12 @@ static Kernel *open_host(Joiner *j) {
     return host;
 }
 
-static Kernel *late_host(const Joiner *j) {
+/* An update stays out of what the verdict waits for, since its values would have to be stored until then. */
+static Kernel *late_host(const Joiner *j, const Kernel *kernel) {
     Kernel *latest = NULL;
     EACH (producer, j->producers)
         if (!latest || j->groups[(*producer)->id].level > j->groups[latest->id].level) latest = *producer;
+    if (latest && latest->id < j->first_update && kernel->id >= j->first_update && kernel->rank) return NULL;
     const Group *group = latest ? &j->groups[latest->id] : NULL;
     return group && group->aligned && level_needed(j, latest) <= group->level ? latest : NULL;
 }
@@ -128,7 +131,7 @@ static void join(Joiner *j, Kernel *kernel) {
     bool joins = kernel->kind == KERNEL_MAP && kernel->accesses.items[kernel->accesses.count - 1]->index == NO_TERM;
     find_producers(j, kernel, joins);
     Kernel *host = open_host(j);
-    if (!host) host = late_host(j);
+    if (!host) host = late_host(j, kernel);
     if (!host && joins && kernel->rank == 0) host = scalar_host(j, kernel);
     if (host) append(j, host, kernel);
     else host = kernel;
@@ -138,30 +141,14 @@ static void join(Joiner *j, Kernel *kernel) {
     EACH (producer, j->producers) j->groups[(*producer)->id].has_readers |= *producer != host;
 }
 
-static void drop_accesses(Arena *arena, Kernel *kernel, const bool *is_read) {
-    int *renumbered = NEW(arena, int, kernel->accesses.count), kept = 0;
-    for (int i = 0; i < kernel->accesses.count; i++) {
-        Access *access = kernel->accesses.items[i];
-        renumbered[i] = kept;
-        if (access->tensor->storage != STORAGE_TEMPORARY || is_read[access->tensor->id] || kernel->kind == KERNEL_FIRST)
-            kernel->accesses.items[kept++] = access;
-    }
-    kernel->accesses.count = kept;
-    EACH (term, kernel->terms)
-        if (term->kind == TERM_LOAD) term->access = renumbered[term->access];
-}
-
-void join_kernels(Schedule *schedule) {
-    Joiner j = {.arena = schedule->arena, .groups = NEW(schedule->arena, Group, schedule->kernels.count)};
+void join_kernels(Schedule *schedule, int first_update) {
+    Joiner j = {.arena = schedule->arena,
+                .first_update = first_update,
+                .groups = NEW(schedule->arena, Group, schedule->kernels.count)};
     EACH (kernel, schedule->kernels) join(&j, *kernel);
 
     KernelList left = {0};
-    bool *is_read = NEW(j.arena, bool, schedule->tensors.count);
-    EACH (kernel, schedule->kernels) {
-        if (j.groups[(*kernel)->id].gone) continue;
-        (*kernel)->id = PUSH(j.arena, left, *kernel);
-        EACH (access, (*kernel)->accesses) is_read[(*access)->tensor->id] |= !access_stores(*access);
-    }
-    EACH (kernel, left) drop_accesses(j.arena, *kernel, is_read);
+    EACH (kernel, schedule->kernels)
+        if (!j.groups[(*kernel)->id].gone) (*kernel)->id = PUSH(j.arena, left, *kernel);
     schedule->kernels = left;
 }

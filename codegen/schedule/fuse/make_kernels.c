@@ -1,6 +1,8 @@
 /* Gives each stored node a kernel, with the nodes that are not stored written out as its terms. */
 #include "codegen/schedule/fuse/maker.h"
 
+#include <limits.h>
+
 /* Starts a kernel over the axes of `loops` that are longer than 1, and returns the map from its axes to those. */
 static Map begin_kernel(Maker *m, KernelKind kind, const Shape *loops, int rank) {
     Shape kept = {0};
@@ -163,18 +165,43 @@ static void make_row_assignment(Maker *m, const Assignment *assignment, Home hom
     kernel_add_origin(m->arena, m->kernel, assignment->value->origin);
 }
 
-void make_kernels(Schedule *schedule, const Placements *placements) {
+/* For each node, whether only assignments need it, and those wait for a verdict. */
+static bool *find_updates(const Maker *m) {
+    const Graph *graph = m->schedule->graph;
+    bool *updates = NEW(m->arena, bool, graph->nodes.count);
+    if (!graph->accepted) return updates;
+    for (int id = 0; id < graph->nodes.count; id++) updates[id] = id != graph->accepted->id;
+    EACH (output, graph->outputs) updates[output->value->id] = false;
+    for (int id = graph->nodes.count - 1; id >= 0; id--) {
+        const Node *node = graph->nodes.items[id];
+        updates[id] &= node->op != OP_ALL_REDUCE; /* an exchange is made all at once */
+        for (int k = 0; k < node->arg_count; k++) updates[node->args[k]->id] &= updates[id];
+    }
+    return updates;
+}
+
+static void make_stored_nodes(Maker *m, const bool *updates, bool wanted) {
+    EACH (node, m->schedule->graph->nodes) {
+        const Placement *placement = placement_of(m, *node);
+        if (placement->home.tensor && !placement->is_given && updates[(*node)->id] == wanted)
+            make_stored_node(m, *node);
+    }
+}
+
+int make_kernels(Schedule *schedule, const Placements *placements) {
     const Graph *graph = schedule->graph;
     Maker m = {schedule, schedule->arena, placements, NEW(schedule->arena, AccessList, graph->nodes.count), NULL};
-    EACH (node, graph->nodes)
-        if (placement_of(&m, *node)->home.tensor && (*node)->op != OP_READ && (*node)->op != OP_LITERAL)
-            make_stored_node(&m, *node);
+    const bool *updates = find_updates(&m);
+    make_stored_nodes(&m, updates, false);
     EACH (result, placements->results)
         if (!result->resident) make_copy(&m, result->node, result->home);
+    int first_update = graph->accepted ? schedule->kernels.count : INT_MAX;
+    make_stored_nodes(&m, updates, true);
     EACH (assignment, graph->assignments) {
         Tensor *variable = placements->variables[assignment->variable];
         Map identity = map_identity(variable->shape.rank);
         if (assignment->rows) make_row_assignment(&m, assignment, (Home){variable, &identity});
         else make_copy(&m, assignment->value, (Home){variable, &identity});
     }
+    return first_update;
 }

@@ -1,5 +1,7 @@
 #include "codegen/schedule/fuse/maker.h"
 
+#include <math.h>
+
 int make_constant(Maker *m, DType dtype, double number) {
     Term term = term_new(TERM_CONSTANT, dtype);
     term.number = number;
@@ -59,10 +61,39 @@ int mapped_operand(Maker *m, const Node *node, const Map *at, int mask) {
     return inside == mask ? value : intern_masked(m->arena, m->kernel, value, inside);
 }
 
+/* The product that a node is, but for its sign and place, or NULL. */
+static const Node *product_behind(const Node *node) {
+    while (node->op == OP_NEG || node->op == OP_VIEW) node = node->args[0];
+    return node->op == OP_MUL ? node : NULL;
+}
+
+static const Node *constant_factor(const Node *product) {
+    const Node *const *args = (const Node *const *)product->args;
+    return args[0]->op == OP_CONSTANT ? args[0] : args[1]->op == OP_CONSTANT ? args[1] : NULL;
+}
+
+static bool is_scalar(const Node *node) {
+    return node->op == OP_CONSTANT || (node->op == OP_VIEW && shape_elements(&node->args[0]->shape) == 1);
+}
+
+/* Whether the sum's other term may be the same product, rounded. Fusing one of them would leave its rounding error
+   where 0 is due, as in a * a - b * b, or in a mean of squares less a square. */
+static bool may_cancel(const Node *sum, const Node *product, const Node *other) {
+    const Node *twin = product_behind(other);
+    if (!twin) {
+        bool scales = is_scalar(product->args[0]) || is_scalar(product->args[1]);
+        return (sum->op == OP_SUB || other->op == OP_NEG) && other->op != OP_CONSTANT && !scales;
+    }
+    const Node *a = constant_factor(product), *b = constant_factor(twin);
+    return !a || !b || fabs(a->number) == fabs(b->number);
+}
+
 /* A product that only this sum reads is fused wherever it is computed, so its rounding never depends on the kernel. */
-static bool fuses(const Maker *m, const Node *product) {
+static bool fuses(const Maker *m, const Node *sum, int side) {
+    const Node *product = sum->args[side];
     const Placement *placement = placement_of(m, product);
-    return product->op == OP_MUL && product->dtype == DTYPE_F32 && placement->uses == 1 && !placement->home.tensor;
+    return product->op == OP_MUL && product->dtype == DTYPE_F32 && placement->uses == 1 && !placement->home.tensor &&
+           !may_cancel(sum, product, sum->args[!side]);
 }
 
 static int multiply_add(Maker *m, const Node *sum, int side, const Map *at, int mask) {
@@ -79,7 +110,7 @@ static int multiply_add(Maker *m, const Node *sum, int side, const Map *at, int 
 
 static int elementwise(Maker *m, const Node *node, const Map *at, int mask) {
     for (int side = 0; side < 2 && (node->op == OP_ADD || node->op == OP_SUB); side++)
-        if (fuses(m, node->args[side])) return multiply_add(m, node, side, at, mask);
+        if (fuses(m, node, side)) return multiply_add(m, node, side, at, mask);
     Term term = term_new(TERM_APPLY, node->dtype);
     term.op = node->op;
     for (int k = 0; k < node->arg_count; k++) term.args[k] = value_of(m, node->args[k], at, mask);

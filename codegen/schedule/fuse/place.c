@@ -5,7 +5,9 @@
 
 enum {
     MAX_INLINED_NODES = 64,
-    MAX_REPEATED_WORK = 2, /* cheaper to do again than to store */
+    MAX_REPEATED_WORK = 2,  /* cheaper to do again than to store */
+    LARGE_TENSOR = 1 << 16, /* elements; it will have left the cache when the backward pass reads it */
+    MAX_WORK_FOR_LARGE = 12,
     MAX_POSITION_WORK = 6, /* the same, for what needs no memory at all, such as a causal mask */
     GATHER_WORK = 8,
 };
@@ -66,7 +68,20 @@ static void place_leaf(Placer *p, const Node *node) {
     Tensor *tensor =
         node->op == OP_READ ? variable_tensor(p, node->variable, &node->shape) : dense_tensor(p, node, STORAGE_LITERAL);
     tensor->data = node->data;
-    p->out.nodes[node->id].home = whole(p, tensor);
+    p->out.nodes[node->id] = (Placement){whole(p, tensor), .is_given = true};
+}
+
+static bool merges_an_input(const Placer *p, const Node *node) {
+    const Variable *variables = p->schedule->graph->program->variables.items;
+    return node->op == OP_MERGE && node->args[0]->op == OP_READ &&
+           variables[node->args[0]->variable].role == ROLE_INPUT;
+}
+
+/* An input is row-major and never assigned, so it serves as it lies. */
+static void place_merged_input(Placer *p, const Node *node) {
+    Tensor *tensor = dense_tensor(p, node, STORAGE_VARIABLE);
+    tensor->number = node->args[0]->variable;
+    p->out.nodes[node->id] = (Placement){whole(p, tensor), .is_given = true};
 }
 
 /* Has the node computed straight into `home` if it has none yet. A mere reordering passes the home on to its operand.
@@ -129,7 +144,7 @@ static bool repeats_operand(const Node *node, int k) {
 /* Runs from the last node to the first, so that a node's readers have all spoken. */
 static void visit_readers_first(Placer *p, const Node *node) {
     Placement *placement = &p->out.nodes[node->id];
-    bool placing = node->op == OP_MERGE || node->op == OP_CONCAT;
+    bool placing = (node->op == OP_MERGE || node->op == OP_CONCAT) && !placement->is_given;
     if (placing || op_is_reduction(node->op) || node->op == OP_SCATTER_ADD || node->op == OP_FIRST ||
         p->needs_memory[node->id])
         store_node(p, node);
@@ -169,11 +184,12 @@ static bool worth_storing(const Placer *p, const Node *node, Expression e) {
     if (e.nodes > MAX_INLINED_NODES) return true;
     if (node->op == OP_VIEW || (!e.loads && e.work <= MAX_POSITION_WORK)) return false;
     if (p->repeated[node->id]) return true;
-    return p->out.nodes[node->id].uses > 1 && (e.work > MAX_REPEATED_WORK || e.streams > 1 || e.sole_user);
+    int most = shape_elements(&node->shape) >= LARGE_TENSOR ? MAX_WORK_FOR_LARGE : MAX_REPEATED_WORK;
+    return p->out.nodes[node->id].uses > 1 && (e.work > most || e.sources.low != e.sources.high || e.sole_user);
 }
 
 static Expression stored_expression(const Placer *p, const Node *node, Expression computed) {
-    bool leaf = node->op == OP_READ || node->op == OP_LITERAL;
+    bool leaf = p->out.nodes[node->id].is_given;
     int64_t anchor = leaf ? -1 : op_is_elementwise(node->op) && computed.streams ? computed.anchors.high : node->id;
     return (Expression){1, 0, 1, 1, !leaf && p->out.nodes[node->id].uses == 1, {node->id, node->id}, {anchor, anchor}};
 }
@@ -218,6 +234,7 @@ Placements place_nodes(Schedule *schedule, Layout *layouts) {
 
     EACH (node, graph->nodes) {
         if ((*node)->op == OP_READ || (*node)->op == OP_LITERAL) place_leaf(&p, *node);
+        if (merges_an_input(&p, *node)) place_merged_input(&p, *node);
         if ((*node)->op == OP_ALL_REDUCE) place_all_reduce(&p, *node);
     }
     for (int i = 0; i < graph->outputs.count; i++) deliver_result(&p, graph->outputs.items[i].value, STORAGE_OUTPUT, i);

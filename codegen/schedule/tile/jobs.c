@@ -13,6 +13,7 @@
 
 enum { FIRST_STAGE = 1 };              /* stage 0 is for sources */
 static const double LATER_AXIS = 1.05; /* the first axis is the likeliest to suit the kernels that follow */
+static const double WARM_SHARE = 1;    /* of moving it, that is saved by reading data in the tile that wrote it */
 
 typedef struct {
     const Access *earlier, *later;
@@ -21,6 +22,7 @@ typedef struct {
 typedef struct {
     Job *job; /* NULL until it is placed */
     Axes axes;
+    bool is_listed; /* among its job's members */
     LIST(Dependence) dependents;
 } Place;
 
@@ -133,10 +135,13 @@ static double share_stranded(const Placer *p, const Access *store, const Axes *a
     return readers ? (double)stranded / readers : 0;
 }
 
+static double bytes_of(const Access *access) {
+    return (double)access_elements(access, &access->kernel->loops) * dtype_size(access->tensor->dtype);
+}
+
 static double moving_cost(const Placer *p, const Access *access, const Axes *axes) {
     double share = access_stores(access) ? share_stranded(p, access, axes) : 0;
-    double bytes = (double)access_elements(access, &access->kernel->loops) * dtype_size(access->tensor->dtype);
-    return share * p->costs->barrier + (share + share_moved(p, access, axes)) * p->costs->moved_byte * bytes;
+    return share * p->costs->barrier + (share + share_moved(p, access, axes)) * p->costs->moved_byte * bytes_of(access);
 }
 
 static int latest_stage(const Placer *p, const Kernel *kernel) {
@@ -166,6 +171,15 @@ static bool can_follow(Placer *p, const Kernel *kernel, Choice *choice) {
     return true;
 }
 
+static double bytes_from_joined(const Placer *p, const Kernel *kernel, int stage) {
+    double bytes = 0;
+    EACH (access, kernel->accesses) {
+        const Job *job = (*access)->after.count ? job_of(p, (*access)->after.items[0]->kernel) : NULL;
+        if (job && job->stage == stage) bytes += bytes_of(*access);
+    }
+    return bytes;
+}
+
 static Choice consider(Placer *p, Kernel *kernel, Kernel *pattern, const Axes *axes, int latest) {
     Choice alone = {*axes, latest + 1, grid_of(p->costs, &(Member){kernel, *axes})};
     EACH (access, kernel->accesses) alone.cost += moving_cost(p, *access, axes);
@@ -175,6 +189,7 @@ static Choice consider(Placer *p, Kernel *kernel, Kernel *pattern, const Axes *a
     alone.cost += alone.time + p->costs->barrier;
     if (!can_follow(p, kernel, &following)) return alone;
 
+    alone.cost += p->costs->moved_byte * WARM_SHARE * bytes_from_joined(p, kernel, latest);
     following.time = time_within(p, pattern, axes, &following.grid);
     following.cost += following.time;
     EACH (job, p->joined)
@@ -273,18 +288,29 @@ static void place_all(Placer *p, const Schedule *schedule) {
         if (sources[(*kernel)->id]) place_source(p, *kernel);
 }
 
+/* A source comes just before the first of its job's kernels that needs it, which then finds its results in the cache.
+ */
+static void enlist(Placer *p, Kernel *kernel, JobList *jobs) {
+    Place *place = &p->places[kernel->id];
+    Job *job = job_of(p, kernel);
+    if (place->is_listed) return;
+    place->is_listed = true;
+    EACH (access, kernel->accesses)
+        EACH (earlier, (*access)->after) enlist(p, (*earlier)->kernel, jobs);
+    if (!job->members.count) PUSH(p->arena, *jobs, job);
+    PUSH(p->arena, job->members, (Member){kernel, place->axes});
+}
+
 JobList form_jobs(Arena *arena, const Schedule *schedule, const CostModel *costs) {
     Placer p = {arena, costs, NEW(arena, Place, schedule->kernels.count), .patterns.arena = arena};
     bool serial = schedule->serial;
     EACH (kernel, schedule->kernels) serial &= (*kernel)->kind != KERNEL_EXCHANGE; /* it parts stages */
-    Job *only = serial ? NEW(arena, Job, 1) : NULL;
-    if (!only) place_all(&p, schedule);
+    Job *only = NEW(arena, Job, 1);
+    for (int k = 0; k < schedule->kernels.count && serial; k++) p.places[k].job = only;
+    if (!serial) place_all(&p, schedule);
 
     JobList jobs = {0};
-    EACH (kernel, schedule->kernels) {
-        Job *job = only ? only : job_of(&p, *kernel);
-        if (!job->members.count) PUSH(arena, jobs, job);
-        PUSH(arena, job->members, (Member){*kernel, p.places[(*kernel)->id].axes});
-    }
+    EACH (kernel, schedule->kernels)
+        if (!is_source(*kernel) || !p.places[(*kernel)->id].dependents.count) enlist(&p, *kernel, &jobs);
     return jobs;
 }

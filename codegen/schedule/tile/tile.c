@@ -80,6 +80,18 @@ static void add_stage(Writer *w, JobList jobs) {
         if (is_exchange(*job)) tree_add_kernel(arena, w->schedule->root, (*job)->members.items[0].kernel);
 }
 
+/* Each tile stores its peak in a place of its own, so their number is known only now. */
+static void count_peaks(Kernel *measure) {
+    Access *load = measure->accesses.items[0];
+    int count = 0;
+    EACH (peak, load->after) {
+        (*peak)->at[0].offset = count;
+        count += kernel_tiles((*peak)->kernel);
+    }
+    measure->chunk = measure->loops = load->tensor->shape = (Shape){1, {count}};
+    *load->tensor->layout = layout_dense(&measure->loops);
+}
+
 void schedule_tile(Schedule *schedule, const CostModel *costs, CutWithinTile *cut_within) {
     Arena arena = {0};
     JobList jobs = form_jobs(&arena, schedule, costs);
@@ -91,5 +103,7 @@ void schedule_tile(Schedule *schedule, const CostModel *costs, CutWithinTile *cu
     Writer w = {schedule, costs, cut_within};
     schedule->root = tree_add(schedule->arena, NULL, TREE_SEQUENCE, 1);
     for (int s = 0; s < count; s++) add_stage(&w, stages[s]);
+    EACH (kernel, schedule->kernels)
+        if (reads_peaks(*kernel)) count_peaks(*kernel);
     arena_free(&arena);
 }

@@ -15,4 +15,13 @@ Kernel *schedule_copy_operand(Schedule *schedule, Access *load);
 bool copy_covers(const Kernel *copy, const Access *load);
 void schedule_share_copy(Schedule *schedule, Access *load, const Kernel *copy);
 
+typedef struct {
+    Schedule *schedule; /* that makes the packed tensors */
+    const bool *frozen; /* for each variable */
+    Table numbers;
+} Packing;
+
+/* Moves the copies of frozen weights to the packing's schedule. */
+void schedule_hoist_packs(Schedule *schedule, Packing *packing);
+
 #endif

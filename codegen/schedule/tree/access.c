@@ -75,7 +75,7 @@ Addressing access_addressing(const Access *access) {
     const Layout *layout = tensor->layout;
     Addressing addressing = {0};
     for (int loop = 0; loop < MAX_PARALLEL_LOOPS; loop++) addressing.tile_steps[loop] = -tensor->tile_steps[loop];
-    if (access_stores(access)) add_chunk_steps(access->kernel, layout->strides[0], &addressing);
+    if (access_stores(access) && !access->is_peak) add_chunk_steps(access->kernel, layout->strides[0], &addressing);
     for (int d = 0; d < tensor->shape.rank; d++) {
         const Affine *at = &access->at[d];
         if (layout->block && d == layout->inner) {

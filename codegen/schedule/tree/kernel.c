@@ -62,15 +62,31 @@ void kernel_add_origin(Arena *arena, Kernel *kernel, Origin origin) {
 }
 
 Access *kernel_last_store(const Kernel *kernel) {
-    int last = kernel->accesses.count - 1;
-    while (!access_stores(kernel->accesses.items[last])) last--;
-    return kernel->accesses.items[last];
+    Access *last = NULL;
+    EACH (access, kernel->accesses)
+        if (access_stores(*access) && (!last || last->is_peak || !(*access)->is_peak)) last = *access;
+    return last;
+}
+
+bool finds_magnitude(const Kernel *kernel) {
+    if (kernel->kind != KERNEL_REDUCE || kernel->reducer != OP_MAX) return false;
+    const Term *summand = &kernel->terms.items[kernel->summand];
+    return summand->kind == TERM_APPLY && summand->op == OP_ABS && summand->dtype == DTYPE_F32;
+}
+
+bool reads_peaks(const Kernel *kernel) {
+    const AccessList *stores = &kernel->accesses.items[0]->after;
+    return stores->count && stores->items[0]->is_peak;
 }
 
 int64_t kernel_results(const Kernel *kernel) {
     Shape kept = kernel->loops;
     kept.rank = kernel->rank;
     return shape_elements(&kept);
+}
+
+bool kernel_is_copy(const Kernel *kernel) {
+    return kernel->kind == KERNEL_MAP && kernel->terms.count == 1 && kernel->terms.items[0].kind == TERM_LOAD;
 }
 
 bool kernel_is_contraction(const Kernel *kernel) {
@@ -103,4 +119,10 @@ Shape kernel_box(const Kernel *kernel, int cuts) {
 int cut_rounds(const Kernel *kernel, int cut) {
     Cut own = kernel->cuts.items[cut];
     return (int)ceil_div(kernel_box(kernel, cut).dims[own.axis], own.size);
+}
+
+int kernel_tiles(const Kernel *kernel) {
+    int tiles = 1;
+    for (int c = 0; c < parallel_cuts(kernel); c++) tiles *= cut_rounds(kernel, c);
+    return tiles;
 }

@@ -13,6 +13,7 @@ typedef enum {
     STORAGE_TEMPORARY, /* in the arena, for the stages that use it */
     STORAGE_SCRATCH,   /* one tile's share, in the memory of the thread that runs the tile */
     STORAGE_EXCHANGED, /* in the arena, beside the others that are summed over the processes with it */
+    STORAGE_PACKED,    /* a frozen weight in another layout, which outlives a run */
     STORAGE_VARIABLE,
     STORAGE_OUTPUT,
     STORAGE_VERDICT,
@@ -24,7 +25,7 @@ typedef struct {
     DType dtype;
     Shape shape;
     Storage storage;
-    int number;       /* of the variable, or of the graph's output */
+    int number;       /* of the variable, of the graph's output, or among the packing's tensors */
     const void *data; /* of a literal */
     Layout *layout;   /* a variable's is shared by all entries, and by its optimizer state */
     AccessList accesses;
@@ -56,6 +57,7 @@ struct Access {
     int index, mask;      /* terms, or NO_TERM */
     int value;            /* the term that is stored; NO_TERM in a load */
     bool after_reduction; /* it is made once for each result, not for each summand */
+    bool is_peak;         /* a store, once for each tile, of the value's largest magnitude there */
     bool streamed;        /* a store that goes past the caches */
     AccessList after;     /* the stores that a load reads, or the loads of the value that a store replaces */
 };
@@ -133,9 +135,14 @@ Access *kernel_add_access(Arena *arena, Kernel *kernel, Tensor *tensor, const Af
 int kernel_load_last(Arena *arena, Kernel *kernel);
 void kernel_add_origin(Arena *arena, Kernel *kernel, Origin origin);
 
-/* The store that was added last. */
+/* The store that was added last, other than a peak if there is one. */
 Access *kernel_last_store(const Kernel *kernel);
 int64_t kernel_results(const Kernel *kernel);
+/* Whether it is the maximum of an absolute value. */
+bool finds_magnitude(const Kernel *kernel);
+/* Whether it takes that from the peaks that other kernels store. */
+bool reads_peaks(const Kernel *kernel);
+bool kernel_is_copy(const Kernel *kernel);
 bool kernel_is_contraction(const Kernel *kernel);
 /* The load of a contraction's factor 0 or 1. */
 static inline Access *kernel_factor(const Kernel *kernel, int which) { return kernel->accesses.items[which]; }
@@ -152,6 +159,7 @@ int parallel_cuts(const Kernel *kernel);
 /* The box of loops that is left after the first `cuts` cuts, where none of them is at its tail. */
 Shape kernel_box(const Kernel *kernel, int cuts);
 static inline Shape kernel_tile(const Kernel *kernel) { return kernel_box(kernel, parallel_cuts(kernel)); }
+int kernel_tiles(const Kernel *kernel);
 /* The extent of the loop that makes cut number `cut`. */
 int cut_rounds(const Kernel *kernel, int cut);
 

@@ -61,6 +61,7 @@ static void copy_access(const Copier *c, const Access *from, Access *to) {
     KEEP(c, to->mask, from->mask);
     KEEP(c, to->value, from->value);
     KEEP(c, to->after_reduction, from->after_reduction);
+    KEEP(c, to->is_peak, from->is_peak);
     KEEP(c, to->streamed, from->streamed);
 }
 

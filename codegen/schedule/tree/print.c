@@ -9,7 +9,7 @@ static const char *kind_name(const Kernel *kernel) {
     if (kernel->kind == KERNEL_EXCHANGE) return "exchange";
     if (kernel->kind == KERNEL_REDUCE) return op_name(kernel->reducer);
     if (kernel->kind != KERNEL_MAP) return kernel->kind == KERNEL_SCATTER ? "scatter" : "first";
-    return kernel->terms.count == 1 && kernel->terms.items[0].kind == TERM_LOAD ? "copy" : "map";
+    return kernel_is_copy(kernel) ? "copy" : "map";
 }
 
 static bool named_before(const Kernel *kernel, const Origin *origin) {
@@ -36,6 +36,7 @@ static void print_tensor(const Schedule *schedule, const Tensor *tensor, FILE *o
     if (tensor->storage == STORAGE_VARIABLE) fprintf(out, " %s", graph->program->variables.items[tensor->number].name);
     else if (tensor->storage == STORAGE_OUTPUT) fprintf(out, " %s", graph->outputs.items[tensor->number].name);
     else if (tensor->storage == STORAGE_VERDICT) fputs(" accepted", out);
+    else if (tensor->storage == STORAGE_PACKED) fprintf(out, " packed%d", tensor->number);
     else fprintf(out, " %c%d", tensor->storage == STORAGE_SCRATCH ? '$' : '%', tensor->id);
     if (tensor->storage <= STORAGE_EXCHANGED && tensor->shape.rank) fputs(shape_text(&tensor->shape, shape), out);
 }

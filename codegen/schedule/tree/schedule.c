@@ -1,5 +1,11 @@
 #include "codegen/schedule/tree/schedule.h"
 
+Schedule *schedule_new(const Graph *graph) {
+    Schedule *schedule = NEW(graph->program->arena, Schedule, 1);
+    *schedule = (Schedule){.arena = graph->program->arena, .graph = graph};
+    return schedule;
+}
+
 Tensor *schedule_add_tensor(Schedule *schedule, DType dtype, const Shape *shape) {
     Tensor *tensor = NEW(schedule->arena, Tensor, 1);
     *tensor = (Tensor){.id = schedule->tensors.count, .dtype = dtype, .shape = *shape};

@@ -16,6 +16,7 @@ typedef struct Schedule {
     uint64_t temporary_bytes, scratch_bytes;
 } Schedule;
 
+Schedule *schedule_new(const Graph *graph);
 /* A temporary whose layout is still to be chosen. */
 Tensor *schedule_add_tensor(Schedule *schedule, DType dtype, const Shape *shape);
 /* Puts each kernel after those it depends on: depth first, which stays close to the script's order and so keeps values

@@ -101,7 +101,7 @@ static bool verify_access(Verifier *v, const Access *access) {
     if (!level || tree_meeting(level, kernel->leaf) != level)
         return report(v, kernel, "uses a tensor outside the loop that stores it");
     if (!stays_inside(access)) return report(v, kernel, "reaches outside a tensor");
-    if (access_stores(access) && !stores_are_apart(access))
+    if (access_stores(access) && !access->is_peak && !stores_are_apart(access))
         return report(v, kernel, "stores the same elements in several tiles");
     EACH (earlier, access->after)
         if (!happens_before(v, *earlier, access)) return report(v, kernel, "may run before a kernel that it needs");

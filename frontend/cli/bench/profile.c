@@ -5,11 +5,12 @@
 
 #include <stdlib.h>
 
+enum { ROUNDS = 5 };
 static const double profile_seconds = 0.5;
 
 typedef struct {
     const Call *call;
-    double seconds; /* in one step, summed over threads */
+    double seconds; /* in one step, summed over threads: the median of the rounds */
 } Timing;
 
 typedef struct {
@@ -27,11 +28,16 @@ static int compare_timings(const void *a, const void *b) {
 static bool measure(Bench *bench, Profile *profile, Error *error) {
     Arena *arena = &bench->task->arena;
     const Instance *instance = bench->task->instance;
-    int64_t steps = max_of(1, (int64_t)(profile_seconds / bench->step_seconds));
-    double *seconds = NEW(arena, double, instance->build->plan.call_count);
-    if (!bench_steps(bench, steps, &(Stopwatch){nnc_profile, seconds}, error)) return false;
+    int64_t steps = max_of(1, (int64_t)(profile_seconds / ROUNDS / bench->step_seconds));
+    double *seconds[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        seconds[round] = NEW(arena, double, instance->build->plan.call_count);
+        if (!bench_steps(bench, steps, &(Stopwatch){nnc_profile, seconds[round]}, error)) return false;
+    }
     EACH (call, bench->calls) {
-        Timing timing = {call, seconds[call->number] / (double)steps};
+        double own[ROUNDS];
+        for (int round = 0; round < ROUNDS; round++) own[round] = seconds[round][call->number];
+        Timing timing = {call, median_of(own, ROUNDS) / (double)steps};
         if (timing.seconds > 0) PUSH(arena, profile->timings, timing);
         profile->total_seconds += timing.seconds;
     }
