@@ -56,6 +56,7 @@ typedef struct {
     bool reports;
     int skipped;
     int *loaded; /* tensors, for each flag */
+    int *given_by; /* for nnc_loading */
 } Progress;
 
 static void report_mismatch(void *context, const char *sentence) {
@@ -66,7 +67,7 @@ static void report_mismatch(void *context, const char *sentence) {
 }
 
 /* It goes on after a failure, so that every file's mismatches are listed. */
-static bool load_files(Task *task, Progress *progress, int *given_by, Error *error) {
+static bool load_files(Task *task, Progress *progress, Error *error) {
     bool all_fit = true;
     for (int k = 0; k < task->weights.count; k++) {
         progress->path = task->weights.items[k].path;
@@ -74,7 +75,7 @@ static bool load_files(Task *task, Progress *progress, int *given_by, Error *err
                                .partial = task->options->partial,
                                .on_mismatch = report_mismatch,
                                .context = progress,
-                               .given_by = given_by,
+                               .given_by = progress->given_by,
                                .part = k + 1,
                                .parts = task->weights.count};
         nnc_status status = nnc_load_with(task->instance->model, progress->path, &loading);
@@ -89,8 +90,8 @@ bool task_load_weights(Task *task, bool reports, Error *error) {
     Words flagged = task->options->weights;
     int tensors = (int)task->instance->build->program.tensor_count, loaded = 0;
     int *given_by = NEW(&task->arena, int, tensors);
-    Progress progress = {.task = task, .reports = reports, .loaded = NEW(&task->arena, int, flagged.count)};
-    if (!load_files(task, &progress, given_by, error)) return false;
+    Progress progress = {.task = task, .reports = reports, .loaded = NEW(&task->arena, int, flagged.count), .given_by = given_by};
+    if (!load_files(task, &progress, error)) return false;
 
     bool *counts = NEW(&task->arena, bool, flagged.count);
     for (int t = 0; t < tensors; t++)

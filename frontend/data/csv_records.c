@@ -21,11 +21,11 @@ static size_t trailing_blank(const char *text, size_t size) {
 static void add_cell(void *cell, size_t size, void *context) {
     Records *records = context;
     if (records->failed || (!cell && records->next.separator == BLANKS)) return;
+    const char *first = cell ? cell : "";
     /* No program puts rows of a TSV file in one cell: these quotes are text, on two different lines. */
-    if (records->next.separator == '\t' && size && memchr(cell, '\t', size) &&
-        (memchr(cell, '\n', size) || memchr(cell, '\r', size)))
+    if (records->next.separator == '\t' && memchr(first, '\t', size) && (memchr(first, '\n', size) || memchr(first, '\r', size)))
         records->is_misquoted = true;
-    const char *first = cell; /* libcsv trims only outside quotes */
+    /* libcsv trims only outside quotes. */
     for (size_t blank; (blank = leading_blank(first, size)); size -= blank) first += blank;
     for (size_t blank; (blank = trailing_blank(first, size));) size -= blank;
 
