@@ -38,6 +38,12 @@ set(CPACK_PACKAGE_CONTACT "The nnc project")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+if(NNC_COMPILER)
+  # dpkg-shlibdeps follows the module's run path to a link in LLVM's -dev package, and then names no package at all.
+  execute_process(COMMAND ${LLVM_CONFIG} --version OUTPUT_VARIABLE llvm_version COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCH "^[0-9]+" llvm_major ${llvm_version})
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS libllvm${llvm_major})
+endif()
 set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_SOURCE_DIR}/cpack.cmake)
 # For linking apps, for `nnc compile --shared`, and for training under mpirun.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "gcc | c-compiler, libc6-dev, libjansson-dev, opencl-c-headers, openmpi-bin")

@@ -55,7 +55,7 @@ typedef struct {
     const char *path; /* being loaded */
     bool reports;
     int skipped;
-    int *loaded; /* tensors, for each flag */
+    int *loaded;   /* tensors, for each flag */
     int *given_by; /* for nnc_loading */
 } Progress;
 
@@ -90,7 +90,8 @@ bool task_load_weights(Task *task, bool reports, Error *error) {
     Words flagged = task->options->weights;
     int tensors = (int)task->instance->build->program.tensor_count, loaded = 0;
     int *given_by = NEW(&task->arena, int, tensors);
-    Progress progress = {.task = task, .reports = reports, .loaded = NEW(&task->arena, int, flagged.count), .given_by = given_by};
+    Progress progress = {
+        .task = task, .reports = reports, .loaded = NEW(&task->arena, int, flagged.count), .given_by = given_by};
     if (!load_files(task, &progress, error)) return false;
 
     bool *counts = NEW(&task->arena, bool, flagged.count);

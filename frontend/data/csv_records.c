@@ -23,7 +23,8 @@ static void add_cell(void *cell, size_t size, void *context) {
     if (records->failed || (!cell && records->next.separator == BLANKS)) return;
     const char *first = cell ? cell : "";
     /* No program puts rows of a TSV file in one cell: these quotes are text, on two different lines. */
-    if (records->next.separator == '\t' && memchr(first, '\t', size) && (memchr(first, '\n', size) || memchr(first, '\r', size)))
+    if (records->next.separator == '\t' && memchr(first, '\t', size) &&
+        (memchr(first, '\n', size) || memchr(first, '\r', size)))
         records->is_misquoted = true;
     /* libcsv trims only outside quotes. */
     for (size_t blank; (blank = leading_blank(first, size)); size -= blank) first += blank;

@@ -94,8 +94,8 @@ static nnc_status lay_out(nnc_model *model, const nnc_saving *request, Contents 
 
 static void put(Sink *sink, const Contents *contents, const void *data, size_t size) {
     if (contents->is_checkpoint) sink->checksum = nnc_hash(sink->checksum, data, size);
-    if (sink->stream) fwrite(data, 1, size, sink->stream);
-    else sink->memory = (char *)memcpy(sink->memory, data, size) + size;
+    if (sink->memory) sink->memory = (char *)memcpy(sink->memory, data, size) + size;
+    else fwrite(data, 1, size, sink->stream);
 }
 
 static nnc_status write_contents(nnc_model *model, const Contents *contents, Sink sink) {

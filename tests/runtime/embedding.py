@@ -273,7 +273,7 @@ class Package(unittest.TestCase):
         run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", "deb", "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=zstd")
         package = next(Path("deb").glob("nnc_*.deb"))
         needed = run("dpkg-deb", "-f", package, "Depends").stdout
-        self.assertTrue(b"liblua" in needed and b"mpi" not in needed, needed)
+        self.assertTrue(b"liblua" in needed and b"libllvm" in needed and b"mpi" not in needed, needed)
         run("dpkg-deb", "-x", package, "root")
         self.assertFalse(bytes(SOURCE) in Path("root/usr/bin/nnc").read_bytes(), "it refers to the checkout")
         run("root/usr/bin/nnc", "train", SMALL, "--data", "data.safetensors", "--no-shuffle", "--seed", 3, "--no-cache")
