@@ -8,6 +8,7 @@ const CpuCosts CPU_COSTS = {
     .near_byte = 1.0 / 128,
     .far_byte = 1.0 / 12,
     .memory_byte = 1.0 / 6,
+    .run_bytes = 256,
     .moved_byte = 1.0 / 2,
     .fewest_streamed = 16 << 10,
     .most_streamed = 1800000,
@@ -33,6 +34,7 @@ const CpuCosts CPU_COSTS = {
     .scattered_row = 12,
 
     .chunk_cycles = 400,
+    .winograd_products = 128,
     .tables_share = 0.15,
     .most_tables = 16,
     .most_chunks = 64,

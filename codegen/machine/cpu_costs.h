@@ -11,6 +11,7 @@ typedef struct {
     /* Memory. */
     double cache_bytes, shared_cache_bytes;  /* a core's own second level, and its share of the third */
     double near_byte, far_byte, memory_byte; /* from each of those, and from beyond */
+    double run_bytes;                        /* that could have streamed while a new run of memory was started */
     double moved_byte;                       /* from another core */
     double fewest_streamed, most_streamed;   /* bytes of a result that is worth writing past the caches */
 
@@ -29,6 +30,7 @@ typedef struct {
 
     /* The chunks of a split sum. These and the blocks' depth decide the bits of results. */
     double chunk_cycles;
+    double winograd_products;         /* for each element of a convolution's tensors, from which its transforms pay */
     double tables_share, most_tables; /* of a split scatter: what they may add to its cost, and how many */
     int most_chunks;
     int chunk_depth, chunk_summands; /* the fewest summands in one, of a product and of another sum */

@@ -1,4 +1,4 @@
-/* One counter drives all the threads. It holds the run's number above a position in the agenda, and grows by one for
+/* One counter drives all the threads. It holds the run's number above a position in the task list, and grows by one for
    each tile that is done. So it reaches a stage exactly when the one before has ended, with no thread in charge and no
    wait for a thread that has nothing in hand. It never returns to an old value, so a thread that was held up for any
    length of time can do no harm. */
@@ -8,7 +8,7 @@
 #if NNC_WITH_THREADS
 
 #include "../os/processor.h"
-#include "agenda.h"
+#include "task_list.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -41,7 +41,7 @@ struct nnc_pool {
     _Alignas(LINE) atomic_bool any_asleep;
     pthread_mutex_t lock;
     pthread_cond_t woken;
-    _Alignas(LINE) nnc_agenda agenda;
+    _Alignas(LINE) nnc_task_list list;
     const nnc_runner *runners;
     uint64_t lap; /* a power of two above every position */
     uint32_t threads, started;
@@ -82,7 +82,7 @@ static uint32_t run_share(Member *self, Member *owner, uint32_t number, const St
         uint32_t position = done;
         if (owner != self && take(&owner->stolen, stage->start, share.count, &taken))
             position = share.count - 1 - taken;
-        const nnc_task *task = &pool->agenda.tasks[share.first + position];
+        const nnc_task *task = &pool->list.tasks[share.first + position];
         nnc_run_tile(runner, &runner->plan->jobs[task->job], task->tile);
     }
     if (done) atomic_fetch_add_explicit(&pool->progress, done, memory_order_acq_rel);
@@ -161,7 +161,7 @@ static void *serve(void *argument) {
     nnc_enter_kernel_mode();
     for (uint64_t now = progress_of(pool); now != CLOSING; now = progress_of(pool)) {
         uint64_t position = now & (pool->lap - 1);
-        Stage stage = stage_in_run(pool->agenda.stages[pool->agenda.tasks[position].stage], now - position);
+        Stage stage = stage_in_run(pool->list.stages[pool->list.tasks[position].stage], now - position);
         if (stage.tasks.count > 1) work_on(self, &stage);
         wait_until(pool, stage.tasks.count > 1 ? stage.end : now + 1, true);
     }
@@ -172,7 +172,7 @@ void nnc_pool_run(nnc_pool *pool, const nnc_plan_entry *entry) {
     Member *self = &pool->members[0];
     uint64_t run = ++self->runs * pool->lap, reached = 0;
     for (uint32_t s = entry->first_stage; s < entry->first_stage + entry->stage_count; s++) {
-        Stage stage = stage_in_run(pool->agenda.stages[s], run);
+        Stage stage = stage_in_run(pool->list.stages[s], run);
         if (stage.tasks.count <= 1) {
             nnc_run_stage(pool->runners, &pool->runners->plan->stages[s]);
             continue;
@@ -209,11 +209,11 @@ nnc_status nnc_pool_open(const nnc_runner *runners, uint32_t threads, nnc_pool *
                        .lap = 1,
                        .threads = threads};
     for (uint32_t t = 0; t < threads; t++) pool->members[t] = (Member){.pool = pool, .number = t};
-    if (!nnc_agenda_make(&pool->agenda, runners->plan, threads)) {
+    if (!nnc_task_list_make(&pool->list, runners->plan, threads)) {
         nnc_pool_close(pool);
         return nnc_out_of_memory(error);
     }
-    while (pool->lap < pool->agenda.task_count) pool->lap *= 2;
+    while (pool->lap < pool->list.task_count) pool->lap *= 2;
     int failure = start_workers(pool);
     if (failure) {
         nnc_pool_close(pool);
@@ -229,7 +229,7 @@ void nnc_pool_close(nnc_pool *pool) {
     for (uint32_t t = 1; t <= pool->started; t++) pthread_join(pool->members[t].thread, NULL);
     pthread_cond_destroy(&pool->woken);
     pthread_mutex_destroy(&pool->lock);
-    nnc_agenda_free(&pool->agenda);
+    nnc_task_list_free(&pool->list);
     free(pool);
 }
 

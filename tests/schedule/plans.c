@@ -1,55 +1,7 @@
 /* What the schedules of whole networks must look like, on each instruction set. */
-#include "codegen/schedule/tree/schedule.h"
-#include "frontend/instance/instance.h"
-
-#include <criterion/criterion.h>
-#include <string.h>
-
-#define WORKLOAD(name) NNC_SOURCE_DIR "/tests/bench/workloads/" name ".lua"
-#define DEEP NNC_SOURCE_DIR "/tests/schedule/deep.lua"
+#include "tests/schedule/planned.h"
 
 TestSuite(plans, .timeout = 120);
-
-typedef void Expectation(const Schedule *schedule);
-
-typedef struct {
-    Script *script;
-    Instance *instance;
-} Planned;
-
-static Planned plan(const char *path, const char *define, const char *triple, const char *cpu) {
-    Error error;
-    Target target;
-    Planned planned = {script_open(&define, define != NULL, &error), NULL};
-    cr_assert(planned.script && target_find(triple, cpu, &target, &error), "%s", error.message);
-    const Definition *definition = script_load(planned.script, path, &error);
-    cr_assert(definition, "%s", error.message);
-    TraceRequest request = {"train", definition->batch};
-    planned.instance = instance_plan(definition, (TraceRequests){&request, 1, 1}, &target, 1, &error);
-    cr_assert(planned.instance, "%s", error.message);
-    return planned;
-}
-
-static void release(Planned planned) {
-    instance_close(planned.instance);
-    script_close(planned.script);
-}
-
-static void on_each_target(const char *path, Expectation *expect) {
-    static const char *const TARGETS[][2] = {
-        {"x86_64-linux-gnu", "avx512"}, {"x86_64-linux-gnu", "avx2"}, {"aarch64-linux-gnu", "neon"}};
-    for (size_t t = 0; t < sizeof TARGETS / sizeof *TARGETS; t++) {
-        Planned planned = plan(path, NULL, TARGETS[t][0], TARGETS[t][1]);
-        expect(planned.instance->build->schedules.items[0]);
-        release(planned);
-    }
-}
-
-static bool comes_from(const Kernel *kernel, const char *operation) {
-    EACH (origin, kernel->origins)
-        if (strcmp(origin->operation, operation) == 0) return true;
-    return false;
-}
 
 static bool is_parameter(const Schedule *schedule, const Tensor *tensor) {
     return tensor->storage == STORAGE_VARIABLE &&
@@ -123,7 +75,7 @@ Test(plans, time_steps_need_no_barriers) {
 }
 
 static int distinct_kernels(const char *define) {
-    Planned planned = plan(DEEP, define, "x86_64-linux-gnu", "avx512");
+    Planned planned = plan(MODEL("deep"), define, FEW_CORES);
     int count = planned.instance->build->functions.count;
     release(planned);
     return count;

@@ -5,6 +5,7 @@
 #include "ir/support/integers.h"
 
 static void lower_block(Nest *n, const Box *block) {
+    n->block = *block;
     if (n->rounds.is_first) n->rounds.next_total = loop_variable(n->f, loop_index(n->f, 0));
     if (n->kernel->kind == KERNEL_FIRST) lower_first(&n->e);
     else if (is_transposition(n->kernel)) lower_transposition(n, block);

@@ -33,6 +33,7 @@ typedef struct {
     const Kernel *kernel;
     const Target *target;
     int joined_axis; /* that the vectors run along too, or NO_AXIS */
+    Box block;       /* that is being written */
     Rounds rounds;
     Lookahead lookahead;
 } Nest;

@@ -7,7 +7,7 @@ enum {
     MAX_POINTS = MAX_TILE_ROWS * MAX_TILE_VECTORS,
 
     CACHED_COLUMNS = 64, /* of a contraction's shared factor, that stay in the cache while the rows pass */
-    SHORT_LOOP = 8,
+    SHORT_LOOP = 12,
     SMALL_TILE = 24,     /* vectors; so few multiply-adds would not cover a loop's own instructions */
     UNROLLED_WORK = 160, /* of a loop's body: more would cost compile time and gain nothing */
 };
@@ -57,13 +57,16 @@ static AxisSet unrolled_axes(const Nest *n, const Box *box) {
 /* For every position of the reduced axes from `axis` on that the box still spans. */
 static void add_summands(Nest *n, const RegisterTile *tile, Box box, int axis, Value *totals) {
     if (axis == n->kernel->loops.rank) {
+        prefetch_indexed(n, &box, tile->lanes);
         for (int p = 0; p < tile->rows * tile->columns; p++) {
             Point point = tile_point(n, tile, &box, p);
             totals[p] = total_add_summand(&n->e, &point, totals[p]);
         }
         return;
     }
-    for (int i = 0; i < box.size[axis]; i++, box.at[axis].offset++) add_summands(n, tile, box, axis + 1, totals);
+    int count = box.size[axis];
+    box.size[axis] = 1;
+    for (int i = 0; i < count; i++, box.at[axis].offset++) add_summands(n, tile, box, axis + 1, totals);
 }
 
 /* Loops over a reduced axis in as many parts as the tile has rows, and prefetches a row before each. The epilogue's
@@ -184,6 +187,7 @@ static void lower_register_tile(Nest *n, const Box *box, int lanes) {
         return;
     }
     int opened = open_loops(n, &tile.box, ~axes_below(kernel->rank));
+    prefetch_indexed(n, &tile.box, lanes);
     store_points(n, &tile, &tile.box, NULL, tile.columns);
     close_loops(n, opened);
 }

@@ -8,6 +8,7 @@ enum {
     FAR_OPERAND = 65536,  /* elements */
     FORESEEN_STRIDE = 64, /* elements */
     STEPS_AHEAD = 32,
+    ROWS_AHEAD = 16,  /* of a table that is read by index */
     FEWEST_ROWS = 16, /* with fewer, a product keeps the memory busy by itself */
 };
 
@@ -129,5 +130,42 @@ void prefetch_operands(Nest *n, const Box *step, int lanes, int axis, int extent
         else ahead.at[axis].offset += STEPS_AHEAD;
         ahead.at[kernel->row_axis].offset += step->size[kernel->row_axis] - 1; /* the row most likely in a new line */
         for (int i = 0; i < step->size[axis]; i++, ahead.at[axis].offset++) prefetch_lines(n, &ahead, lanes, k);
+    }
+}
+
+/* The outermost of the axes that an index follows, and how far along it the next few indices reach. */
+static int axis_ahead(const Nest *n, AxisSet axes, int *distance) {
+    int axis = NO_AXIS;
+    int64_t inside = 1;
+    for (int a = n->kernel->loops.rank - 1; a >= 0 && inside < ROWS_AHEAD; a--) {
+        if (!(axes & axis_set(a)) || n->block.size[a] == 1) continue;
+        axis = a;
+        *distance = (int)ceil_div(ROWS_AHEAD, inside);
+        inside *= n->block.size[a];
+    }
+    return axis;
+}
+
+void prefetch_indexed(Nest *n, const Box *here, int lanes) {
+    LoopFunction *f = n->f;
+    const Kernel *kernel = n->kernel;
+    if (!n->target->triple || (kernel->kind == KERNEL_REDUCE && box_size(here, kernel->vector_axis) < LINE_ELEMENTS))
+        return;
+    for (int i = 0; i < kernel->accesses.count; i++) {
+        const Access *load = kernel->accesses.items[i];
+        if (load->index == NO_TERM || access_stores(load) || load->after_reduction ||
+            load->tensor->layout->elements < FAR_OPERAND ||
+            access_walk(load, kernel->vector_axis, n->target) != WALK_CONTIGUOUS)
+            continue;
+        int distance = 0, axis = axis_ahead(n, kernel->terms.items[load->index].axes, &distance);
+        if (axis == NO_AXIS) continue;
+        /* The index is really read, so it must lie in this block. */
+        Box ahead = *here;
+        Position last = n->block.at[axis];
+        ahead.at[axis].offset += distance;
+        last.offset--;
+        Value limit = loop_binary(f, LOOP_ADD, position_value(f, last), box_length(n, &n->block, axis));
+        ahead.at[axis] = (Position){loop_binary(f, LOOP_MIN, position_value(f, ahead.at[axis]), limit), 1, 0};
+        prefetch_lines(n, &ahead, lanes, i);
     }
 }

@@ -16,4 +16,8 @@ void prefetch_epilogue(Nest *n, const Box *row, int lanes);
    runs over `extent` positions of `axis`, inside one over `outer`. */
 void prefetch_operands(Nest *n, const Box *step, int lanes, int axis, int extent, int outer);
 
+/* Asks for the rows that indices a little further on pick from large tables. The box is one position of all axes but
+   that of the vectors. */
+void prefetch_indexed(Nest *n, const Box *here, int lanes);
+
 #endif

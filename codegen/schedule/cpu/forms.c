@@ -131,7 +131,10 @@ static int axis_to_repack(const Access *load, bool is_shared, const Target *targ
         return !addressing.block && llabs(addressing.steps[last]) > 2L * panel_width(target) ? axis : NO_AXIS;
     if (access_uses_axis(load, kernel->vector_axis)) return NO_AXIS;
     bool crowds = load->tensor->layout->row_align == 1 && addressing.steps[kernel->row_axis] % PAGE_ELEMENTS == 0;
-    return crowds || !lies_along_the_sum(kernel) ? axis : NO_AXIS;
+    bool is_strided = true;
+    for (int a = kernel->rank; a <= last; a++)
+        is_strided &= !addressing.blocked.scale[a] && llabs(addressing.steps[a]) > panel_width(target);
+    return crowds || is_strided ? axis : NO_AXIS;
 }
 
 void form_kernel(Arranger *r, Kernel *kernel) {

@@ -53,12 +53,22 @@ static double first_use_cycles(const Traffic *t, const Access *access, const Sha
     return between(after_last_tile, cold, 1 / in_turn);
 }
 
+/* Memory streams well only in long runs, which a cut across the vectors breaks. A packed panel is one run. */
+static double shortness(const Access *access, const Share *share, const CpuCosts *cpu) {
+    int axis = share->kernel->vector_axis, width = extent_of(&share->box, axis);
+    if (width == extent_of(&share->kernel->loops, axis) || access->tensor->layout->block ||
+        !access_uses_axis(access, axis))
+        return 1;
+    return 1 + cpu->run_bytes / ((double)width * dtype_size(access->tensor->dtype));
+}
+
 static double access_cycles(Traffic *t, const Access *access, const Share *share) {
     const CpuCosts *cpu = &t->target->costs;
     double bytes = bytes_in(access, &share->box);
     int slot = access->tensor->id % REMEMBERED_TENSORS;
     bool is_known = t->uses[slot].tensor == access->tensor;
-    double each = is_known ? byte_cycles(cpu, t->touched - t->uses[slot].touched) : first_use_cycles(t, access, share);
+    double each = is_known ? byte_cycles(cpu, t->touched - t->uses[slot].touched)
+                           : first_use_cycles(t, access, share) * shortness(access, share, cpu);
     t->uses[slot].tensor = access->tensor;
     t->uses[slot].touched = t->touched;
     t->touched += bytes;

@@ -4,31 +4,31 @@
 
 #include "codegen/schedule/fuse/fuse.h"
 
-/* Where a node's elements are kept. The operands of a merge or a concatenation live inside their result's home, which
-   is why those cost no copy. */
+/* Where a node's elements are kept. The operands of a merge or a concatenation live inside their result's location,
+   which is why those cost no copy. */
 typedef struct {
     Tensor *tensor;
     const Map *map; /* from the node's coordinates to the tensor's */
-} Home;
+} Location;
 
 /* A value that someone wants in a certain place. */
 typedef struct {
     const Node *node;
-    Home home;
-    bool resident; /* it is the node's own home, so nothing needs copying */
-} Delivery;
+    Location location;
+    bool resident; /* it is the node's own location, so nothing needs copying */
+} Request;
 
 typedef struct {
-    Home home;     /* without a tensor for a node that its readers compute themselves */
-    bool is_given; /* no kernel computes it */
+    Location location; /* without a tensor for a node that its readers compute themselves */
+    bool is_given;     /* no kernel computes it */
     int uses;
-    Delivery *pieces; /* of a merge or a concatenation */
+    Request *pieces; /* of a merge or a concatenation */
 } Placement;
 
 typedef struct {
     Placement *nodes;
     Tensor **variables;
-    LIST(Delivery) results; /* the outputs and the verdict */
+    LIST(Request) results; /* the outputs and the verdict */
 } Placements;
 
 /* Decides which nodes are stored, and where. */
@@ -38,6 +38,8 @@ Placements place_nodes(Schedule *schedule, Layout *layouts);
 int make_kernels(Schedule *schedule, const Placements *placements);
 /* Joins kernels that run over the same loops. */
 void join_kernels(Schedule *schedule, int first_update);
+/* Lets a map run over the same loops as the latest reduction that it reads, if only a reshape lies between. */
+void split_like_producer(Kernel *map);
 /* Has the largest magnitudes of tensors found by the kernels that store them. */
 void fuse_peaks(Schedule *schedule);
 

@@ -1,7 +1,7 @@
 /* Makes an elementwise kernel the epilogue of one whose results it reads element for element.
 
-   Kernels are taken in order, and each has a level above those of all it depends on. Joining a host keeps that true,
-   and so makes no cycle, if the host's level is already high enough, or if nothing depends on the host yet. */
+   Kernels are taken in order, and each has a level above those of all it depends on. Joining an owner keeps that true,
+   and so makes no cycle, if the owner's level is already high enough, or if nothing depends on the owner yet. */
 #include "codegen/schedule/fuse/fusion.h"
 
 #include "ir/support/integers.h"
@@ -29,39 +29,39 @@ static bool same_results(const Kernel *a, const Kernel *b) {
     return a->rank == b->rank && memcmp(a->loops.dims, b->loops.dims, (size_t)a->rank * sizeof *a->loops.dims) == 0;
 }
 
-static bool can_host(const Kernel *host, const Kernel *guest) {
-    return (host->kind == KERNEL_MAP || host->kind == KERNEL_REDUCE) && same_results(host, guest) &&
-           host->terms.count + guest->terms.count <= MAX_TERMS;
+static bool can_take(const Kernel *owner, const Kernel *epilogue) {
+    return (owner->kind == KERNEL_MAP || owner->kind == KERNEL_REDUCE) && same_results(owner, epilogue) &&
+           owner->terms.count + epilogue->terms.count <= MAX_TERMS;
 }
 
-static int append_load(Arena *arena, Kernel *host, const Access *load, const int *renumbered) {
+static int append_load(Arena *arena, Kernel *owner, const Access *load, const int *renumbered) {
     Access moved = *load;
     if (load->index != NO_TERM) moved.index = renumbered[load->index];
     if (load->mask != NO_TERM) moved.mask = renumbered[load->mask];
-    if (load->after.count == 1 && load->after.items[0]->kernel == host)
-        return intern_masked(arena, host, load->after.items[0]->value, moved.mask);
-    return intern_load(arena, host, &moved);
+    if (load->after.count == 1 && load->after.items[0]->kernel == owner)
+        return intern_masked(arena, owner, load->after.items[0]->value, moved.mask);
+    return intern_load(arena, owner, &moved);
 }
 
-static void append(Joiner *j, Kernel *host, Kernel *guest) {
-    int *renumbered = NEW(j->arena, int, guest->terms.count);
-    for (int t = 0; t < guest->terms.count; t++) {
-        Term term = guest->terms.items[t];
+static void append(Joiner *j, Kernel *owner, Kernel *epilogue) {
+    int *renumbered = NEW(j->arena, int, epilogue->terms.count);
+    for (int t = 0; t < epilogue->terms.count; t++) {
+        Term term = epilogue->terms.items[t];
         for (int k = 0; k < 3; k++)
             if (term.args[k] != NO_TERM) term.args[k] = renumbered[term.args[k]];
         renumbered[t] = term.kind == TERM_LOAD
-                            ? append_load(j->arena, host, guest->accesses.items[term.access], renumbered)
-                            : intern_term(j->arena, host, term);
+                            ? append_load(j->arena, owner, epilogue->accesses.items[term.access], renumbered)
+                            : intern_term(j->arena, owner, term);
     }
-    EACH (access, guest->accesses) {
+    EACH (access, epilogue->accesses) {
         if (!access_stores(*access)) continue;
-        (*access)->kernel = host;
-        (*access)->after_reduction = host->summand != NO_TERM;
+        (*access)->kernel = owner;
+        (*access)->after_reduction = owner->summand != NO_TERM;
         (*access)->value = renumbered[(*access)->value];
-        PUSH(j->arena, host->accesses, *access);
+        PUSH(j->arena, owner->accesses, *access);
     }
-    EACH (origin, guest->origins) kernel_add_origin(j->arena, host, *origin);
-    j->groups[guest->id].gone = true;
+    EACH (origin, epilogue->origins) kernel_add_origin(j->arena, owner, *origin);
+    j->groups[epilogue->id].gone = true;
 }
 
 static void find_producers(Joiner *j, const Kernel *kernel, bool joins) {
@@ -72,7 +72,7 @@ static void find_producers(Joiner *j, const Kernel *kernel, bool joins) {
             Group *group = &j->groups[producer->id];
             if (group->seen_by != kernel) {
                 group->seen_by = kernel;
-                group->aligned = joins && can_host(producer, kernel);
+                group->aligned = joins && can_take(producer, kernel);
                 PUSH(j->arena, j->producers, producer);
             }
             group->aligned &= (*load)->after.count == 1 && (*load)->index == NO_TERM && same_elements(*load, *store);
@@ -80,12 +80,12 @@ static void find_producers(Joiner *j, const Kernel *kernel, bool joins) {
     }
 }
 
-/* The lowest level that is above all producers but `host` and those it has absorbed. */
-static int level_needed(const Joiner *j, const Kernel *host) {
+/* The lowest level that is above all producers but `owner` and those it has absorbed. */
+static int level_needed(const Joiner *j, const Kernel *owner) {
     int level = 0;
     EACH (producer, j->producers) {
         const Group *group = &j->groups[(*producer)->id];
-        if (*producer != host) level = (int)max_of(level, group->level + !group->gone);
+        if (*producer != owner) level = (int)max_of(level, group->level + !group->gone);
     }
     return level;
 }
@@ -96,19 +96,19 @@ static bool is_open(const Joiner *j, const Kernel *producer) {
 }
 
 /* A producer that nothing else reads yet, preferably a reduction, with the other such maps absorbed into it. */
-static Kernel *open_host(Joiner *j) {
-    Kernel *host = NULL;
+static Kernel *open_owner(Joiner *j) {
+    Kernel *owner = NULL;
     EACH (producer, j->producers)
-        if (is_open(j, *producer) && (!host || (*producer)->kind == KERNEL_REDUCE)) host = *producer;
+        if (is_open(j, *producer) && (!owner || (*producer)->kind == KERNEL_REDUCE)) owner = *producer;
     EACH (producer, j->producers)
-        if (host && *producer != host && is_open(j, *producer) && (*producer)->kind == KERNEL_MAP &&
-            can_host(host, *producer))
-            append(j, host, *producer);
-    return host;
+        if (owner && *producer != owner && is_open(j, *producer) && (*producer)->kind == KERNEL_MAP &&
+            can_take(owner, *producer))
+            append(j, owner, *producer);
+    return owner;
 }
 
 /* An update stays out of what the verdict waits for, since its values would have to be stored until then. */
-static Kernel *late_host(const Joiner *j, const Kernel *kernel) {
+static Kernel *late_owner(const Joiner *j, const Kernel *kernel) {
     Kernel *latest = NULL;
     EACH (producer, j->producers)
         if (!latest || j->groups[(*producer)->id].level > j->groups[latest->id].level) latest = *producer;
@@ -117,11 +117,11 @@ static Kernel *late_host(const Joiner *j, const Kernel *kernel) {
     return group && group->aligned && level_needed(j, latest) <= group->level ? latest : NULL;
 }
 
-static Kernel *scalar_host(Joiner *j, Kernel *kernel) {
+static Kernel *scalar_owner(Joiner *j, Kernel *kernel) {
     int level = level_needed(j, NULL);
     while (j->scalars.count <= level) PUSH(j->arena, j->scalars, NULL);
     Kernel **known = &j->scalars.items[level];
-    if (*known && !j->groups[(*known)->id].gone && j->groups[(*known)->id].level == level && can_host(*known, kernel))
+    if (*known && !j->groups[(*known)->id].gone && j->groups[(*known)->id].level == level && can_take(*known, kernel))
         return *known;
     *known = kernel;
     return NULL;
@@ -129,16 +129,17 @@ static Kernel *scalar_host(Joiner *j, Kernel *kernel) {
 
 static void join(Joiner *j, Kernel *kernel) {
     bool joins = kernel->kind == KERNEL_MAP && kernel->accesses.items[kernel->accesses.count - 1]->index == NO_TERM;
+    if (joins) split_like_producer(kernel);
     find_producers(j, kernel, joins);
-    Kernel *host = open_host(j);
-    if (!host) host = late_host(j, kernel);
-    if (!host && joins && kernel->rank == 0) host = scalar_host(j, kernel);
-    if (host) append(j, host, kernel);
-    else host = kernel;
+    Kernel *owner = open_owner(j);
+    if (!owner) owner = late_owner(j, kernel);
+    if (!owner && joins && kernel->rank == 0) owner = scalar_owner(j, kernel);
+    if (owner) append(j, owner, kernel);
+    else owner = kernel;
 
-    Group *group = &j->groups[host->id];
-    group->level = (int)max_of(group->level, level_needed(j, host));
-    EACH (producer, j->producers) j->groups[(*producer)->id].has_readers |= *producer != host;
+    Group *group = &j->groups[owner->id];
+    group->level = (int)max_of(group->level, level_needed(j, owner));
+    EACH (producer, j->producers) j->groups[(*producer)->id].has_readers |= *producer != owner;
 }
 
 void join_kernels(Schedule *schedule, int first_update) {

@@ -19,25 +19,25 @@ static Map begin_kernel(Maker *m, KernelKind kind, const Shape *loops, int rank)
     return map;
 }
 
-static Access *store(Maker *m, Home home, const Map *at, int value) {
-    Map map = map_compose(home.map, at);
-    Access *access = kernel_add_access(m->arena, m->kernel, home.tensor, map.at);
+static Access *store(Maker *m, Location location, const Map *at, int value) {
+    Map map = map_compose(location.map, at);
+    Access *access = kernel_add_access(m->arena, m->kernel, location.tensor, map.at);
     access->value = value;
     return access;
 }
 
-static Access *make_reduction(Maker *m, const Node *node, Home home) {
+static Access *make_reduction(Maker *m, const Node *node, Location location) {
     Map at = begin_kernel(m, KERNEL_REDUCE, &node->loops, node->shape.rank);
     m->kernel->reducer = node->op;
     m->kernel->summand =
         node->op == OP_CONTRACT ? product_of_operands(m, node, &at) : mapped_operand(m, node, &at, NO_TERM);
-    return store(m, home, &at, kernel_add_term(m->arena, m->kernel, term_new(TERM_TOTAL, node->dtype)));
+    return store(m, location, &at, kernel_add_term(m->arena, m->kernel, term_new(TERM_TOTAL, node->dtype)));
 }
 
-static void make_scatter(Maker *m, const Node *node, Home home, AccessList *stores) {
+static void make_scatter(Maker *m, const Node *node, Location location, AccessList *stores) {
     Map all = begin_kernel(m, KERNEL_MAP, &node->shape, node->shape.rank);
     AccessList zeros = {0};
-    Access *fill = store(m, home, &all, make_constant(m, node->dtype, 0));
+    Access *fill = store(m, location, &all, make_constant(m, node->dtype, 0));
     PUSH(m->arena, zeros, fill);
     kernel_add_origin(m->arena, m->kernel, node->origin);
 
@@ -54,18 +54,19 @@ static void make_scatter(Maker *m, const Node *node, Home home, AccessList *stor
     int value = value_of(m, node->args[0], &at, NO_TERM), index = value_of(m, node->args[1], &at, NO_TERM);
     int mask = mask_below(m, index, node->shape.dims[node->axis], NO_TERM);
     at.at[node->axis] = affine_axis(INDEX_AXIS);
-    Access *sum =
-        store(m, home, &at, make_apply(m, OP_ADD, node->dtype, make_load(m, home, zeros, &at, index, mask), value));
+    Access *sum = store(m, location, &at,
+                        make_apply(m, OP_ADD, node->dtype, make_load(m, location, zeros, &at, index, mask), value));
     sum->index = index;
     sum->mask = mask;
     PUSH(m->arena, *stores, fill);
     PUSH(m->arena, *stores, sum);
 }
 
-static Access *make_first(Maker *m, const Node *node, Home home) {
+static Access *make_first(Maker *m, const Node *node, Location location) {
     Map at = begin_kernel(m, KERNEL_FIRST, &node->shape, 0);
-    int key = make_load(m, placement_of(m, node->args[0])->home, m->stores[node->args[0]->id], &at, NO_TERM, NO_TERM);
-    Access *result = store(m, home, &at, key);
+    int key =
+        make_load(m, placement_of(m, node->args[0])->location, m->stores[node->args[0]->id], &at, NO_TERM, NO_TERM);
+    Access *result = store(m, location, &at, key);
     Shape slots = {1, {4}};
     while (slots.dims[0] < 1 << 30 && slots.dims[0] / 4 < node->shape.dims[0]) slots.dims[0] *= 2;
     Affine slot = affine_axis(INDEX_AXIS);
@@ -74,25 +75,25 @@ static Access *make_first(Maker *m, const Node *node, Home home) {
     return result;
 }
 
-static Access *make_copy(Maker *m, const Node *node, Home home) {
+static Access *make_copy(Maker *m, const Node *node, Location location) {
     Map at = begin_kernel(m, KERNEL_MAP, &node->shape, node->shape.rank);
-    Access *access = store(m, home, &at, value_of(m, node, &at, NO_TERM));
+    Access *access = store(m, location, &at, value_of(m, node, &at, NO_TERM));
     if (!m->kernel->origins.count) kernel_add_origin(m->arena, m->kernel, node->origin);
     return access;
 }
 
-static void make_delivery(Maker *m, const Delivery *delivery, AccessList *stores) {
-    if (delivery->resident) {
-        EACH (access, m->stores[delivery->node->id]) PUSH(m->arena, *stores, *access);
+static void meet_request(Maker *m, const Request *request, AccessList *stores) {
+    if (request->resident) {
+        EACH (access, m->stores[request->node->id]) PUSH(m->arena, *stores, *access);
     } else {
-        Access *copy = make_copy(m, delivery->node, delivery->home);
+        Access *copy = make_copy(m, request->node, request->location);
         PUSH(m->arena, *stores, copy);
     }
 }
 
-static Access *make_map(Maker *m, const Node *node, Home home) {
+static Access *make_map(Maker *m, const Node *node, Location location) {
     Map at = begin_kernel(m, KERNEL_MAP, &node->shape, node->shape.rank);
-    return store(m, home, &at, compute_node(m, node, &at, NO_TERM));
+    return store(m, location, &at, compute_node(m, node, &at, NO_TERM));
 }
 
 /* Makes the whole exchange that an all-reduce begins. The operands are copied, since the sums replace them; a copy
@@ -103,7 +104,7 @@ static void make_exchange(Maker *m, const Node *first) {
     for (int id = first->id; id < nodes->count; id++) {
         const Node *node = nodes->items[id];
         if (node->op != OP_ALL_REDUCE || node->number != first->number) break;
-        Access *copy = make_copy(m, node->args[0], placement_of(m, node)->home);
+        Access *copy = make_copy(m, node->args[0], placement_of(m, node)->location);
         PUSH(m->arena, copies, copy);
     }
     begin_kernel(m, KERNEL_EXCHANGE, &(Shape){0}, 0);
@@ -123,15 +124,15 @@ static void make_stored_node(Maker *m, const Node *node) {
         return;
     }
     if (placement->pieces) {
-        for (int k = 0; k < node->arg_count; k++) make_delivery(m, &placement->pieces[k], stores);
+        for (int k = 0; k < node->arg_count; k++) meet_request(m, &placement->pieces[k], stores);
         return;
     }
     if (node->op == OP_SCATTER_ADD) {
-        make_scatter(m, node, placement->home, stores);
+        make_scatter(m, node, placement->location, stores);
     } else {
         Access *access = (op_is_reduction(node->op) ? make_reduction
                           : node->op == OP_FIRST    ? make_first
-                                                    : make_map)(m, node, placement->home);
+                                                    : make_map)(m, node, placement->location);
         PUSH(m->arena, *stores, access);
     }
     kernel_add_origin(m->arena, m->kernel, node->origin);
@@ -139,29 +140,29 @@ static void make_stored_node(Maker *m, const Node *node) {
 
 typedef struct {
     Map identity;
-    Home home;
+    Location location;
     AccessList stores;
 } Staged;
 
 static void stage(Maker *m, const Node *node, Staged *staged) {
     staged->identity = map_identity(node->shape.rank);
-    staged->home = (Home){schedule_add_tensor(m->schedule, node->dtype, &node->shape), &staged->identity};
-    Access *copy = make_copy(m, node, staged->home);
+    staged->location = (Location){schedule_add_tensor(m->schedule, node->dtype, &node->shape), &staged->identity};
+    Access *copy = make_copy(m, node, staged->location);
     PUSH(m->arena, staged->stores, copy);
 }
 
 /* The rows are written by a kernel that reads no variable, so it can always wait for all that do. */
-static void make_row_assignment(Maker *m, const Assignment *assignment, Home home) {
+static void make_row_assignment(Maker *m, const Assignment *assignment, Location location) {
     Staged values = {0}, rows = {0};
     stage(m, assignment->value, &values);
     stage(m, assignment->rows, &rows);
     Map at = begin_kernel(m, KERNEL_MAP, &assignment->value->shape, assignment->value->shape.rank);
-    int value = make_load(m, values.home, values.stores, &at, NO_TERM, NO_TERM);
-    int index = make_load(m, rows.home, rows.stores, &at, NO_TERM, NO_TERM);
+    int value = make_load(m, values.location, values.stores, &at, NO_TERM, NO_TERM);
+    int index = make_load(m, rows.location, rows.stores, &at, NO_TERM, NO_TERM);
     at.at[0] = affine_axis(INDEX_AXIS);
-    Access *access = store(m, home, &at, value);
+    Access *access = store(m, location, &at, value);
     access->index = index;
-    access->mask = mask_below(m, index, home.tensor->shape.dims[0], NO_TERM);
+    access->mask = mask_below(m, index, location.tensor->shape.dims[0], NO_TERM);
     kernel_add_origin(m->arena, m->kernel, assignment->value->origin);
 }
 
@@ -183,7 +184,7 @@ static bool *find_updates(const Maker *m) {
 static void make_stored_nodes(Maker *m, const bool *updates, bool wanted) {
     EACH (node, m->schedule->graph->nodes) {
         const Placement *placement = placement_of(m, *node);
-        if (placement->home.tensor && !placement->is_given && updates[(*node)->id] == wanted)
+        if (placement->location.tensor && !placement->is_given && updates[(*node)->id] == wanted)
             make_stored_node(m, *node);
     }
 }
@@ -194,14 +195,14 @@ int make_kernels(Schedule *schedule, const Placements *placements) {
     const bool *updates = find_updates(&m);
     make_stored_nodes(&m, updates, false);
     EACH (result, placements->results)
-        if (!result->resident) make_copy(&m, result->node, result->home);
+        if (!result->resident) make_copy(&m, result->node, result->location);
     int first_update = graph->accepted ? schedule->kernels.count : INT_MAX;
     make_stored_nodes(&m, updates, true);
     EACH (assignment, graph->assignments) {
         Tensor *variable = placements->variables[assignment->variable];
         Map identity = map_identity(variable->shape.rank);
-        if (assignment->rows) make_row_assignment(&m, assignment, (Home){variable, &identity});
-        else make_copy(&m, assignment->value, (Home){variable, &identity});
+        if (assignment->rows) make_row_assignment(&m, assignment, (Location){variable, &identity});
+        else make_copy(&m, assignment->value, (Location){variable, &identity});
     }
     return first_update;
 }

@@ -30,16 +30,16 @@ int mask_below(Maker *m, int value, int limit, int mask) {
     return intern_term(m->arena, m->kernel, term);
 }
 
-int make_load(Maker *m, Home home, AccessList stores, const Map *at, int index, int mask) {
-    Map map = map_compose(home.map, at);
-    Access access = {.tensor = home.tensor, .at = map.at, .index = index, .mask = mask, .after = stores};
+int make_load(Maker *m, Location location, AccessList stores, const Map *at, int index, int mask) {
+    Map map = map_compose(location.map, at);
+    Access access = {.tensor = location.tensor, .at = map.at, .index = index, .mask = mask, .after = stores};
     return intern_load(m->arena, m->kernel, &access);
 }
 
 int value_of(Maker *m, const Node *node, const Map *at, int mask) {
-    Home home = placement_of(m, node)->home;
-    if (!home.tensor || node->op == OP_CONSTANT) return compute_node(m, node, at, mask);
-    return make_load(m, home, m->stores[node->id], at, NO_TERM, mask);
+    Location location = placement_of(m, node)->location;
+    if (!location.tensor || node->op == OP_CONSTANT) return compute_node(m, node, at, mask);
+    return make_load(m, location, m->stores[node->id], at, NO_TERM, mask);
 }
 
 /* `mask`, less the points where a mapped node reads outside its operand k, whose coordinates are `from`. */
@@ -92,8 +92,8 @@ static bool may_cancel(const Node *sum, const Node *product, const Node *other) 
 static bool fuses(const Maker *m, const Node *sum, int side) {
     const Node *product = sum->args[side];
     const Placement *placement = placement_of(m, product);
-    return product->op == OP_MUL && product->dtype == DTYPE_F32 && placement->uses == 1 && !placement->home.tensor &&
-           !may_cancel(sum, product, sum->args[!side]);
+    return product->op == OP_MUL && product->dtype == DTYPE_F32 && placement->uses == 1 &&
+           !placement->location.tensor && !may_cancel(sum, product, sum->args[!side]);
 }
 
 static int multiply_add(Maker *m, const Node *sum, int side, const Map *at, int mask) {
@@ -122,7 +122,7 @@ static int gather(Maker *m, const Node *node, const Map *at, int mask) {
     int index = value_of(m, node->args[1], at, mask);
     Map from = *at;
     from.at[node->axis] = affine_axis(INDEX_AXIS);
-    return make_load(m, placement_of(m, source)->home, m->stores[source->id], &from, index,
+    return make_load(m, placement_of(m, source)->location, m->stores[source->id], &from, index,
                      mask_below(m, index, source->shape.dims[node->axis], mask));
 }
 
@@ -141,9 +141,9 @@ int compute_node(Maker *m, const Node *node, const Map *at, int mask) {
 int product_of_operands(Maker *m, const Node *node, const Map *at) {
     int factors[2];
     for (int k = 0; k < 2; k++) {
-        Home home = placement_of(m, node->args[k])->home;
-        Map from = map_compose(&node->maps[k], at), place = map_compose(home.map, &from);
-        Access *access = kernel_add_access(m->arena, m->kernel, home.tensor, place.at);
+        Location location = placement_of(m, node->args[k])->location;
+        Map from = map_compose(&node->maps[k], at), place = map_compose(location.map, &from);
+        Access *access = kernel_add_access(m->arena, m->kernel, location.tensor, place.at);
         access->mask = mask_of_operand(m, node, k, &from, NO_TERM);
         access->after = m->stores[node->args[k]->id];
         factors[k] = kernel_load_last(m->arena, m->kernel);

@@ -8,7 +8,7 @@ typedef struct {
     Schedule *schedule;
     Arena *arena;
     const Placements *placements;
-    AccessList *stores; /* that fill each stored node's home */
+    AccessList *stores; /* that fill each stored node's location */
     Kernel *kernel;     /* under construction */
 } Maker;
 
@@ -18,7 +18,7 @@ static inline const Placement *placement_of(const Maker *m, const Node *node) {
 
 int make_constant(Maker *m, DType dtype, double number);
 int make_apply(Maker *m, Op op, DType dtype, int a, int b);
-int make_load(Maker *m, Home home, AccessList stores, const Map *at, int index, int mask);
+int make_load(Maker *m, Location location, AccessList stores, const Map *at, int index, int mask);
 /* `mask`, less the points where `value` is not in 0..limit-1. */
 int mask_below(Maker *m, int value, int limit, int mask);
 

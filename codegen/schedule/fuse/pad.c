@@ -133,8 +133,9 @@ static Node *contract_by_phases(Graph *graph, const Product *product, int next) 
     return graph_concat(graph, pieces, phases, phasing->phase_axis);
 }
 
-Node *prepare_contraction(Preparer *p, const Node *node, Node *const *args) {
-    Product product = {{args[0], args[1]}, {node->maps[0], node->maps[1]}, node->loops, node->shape.rank};
+Node *padded_contraction(Preparer *p, Node *const *args, const Map *maps, const Shape *loops, int rank) {
+    Product product = {
+        {args[0], args[1]}, {map_normalize(&maps[0], loops), map_normalize(&maps[1], loops)}, *loops, rank};
     unsigned taken = 0;
     for (int k = 0; k < 2; k++)
         if (!map_in_bounds(&product.maps[k], &product.loops, &args[k]->shape))

@@ -18,7 +18,7 @@ typedef struct {
     int streams;    /* loads of tensors as large as the node */
     bool sole_user; /* of a stored stream, so that storing this instead costs nothing */
     /* Among those streams: the stored nodes, and the reductions in whose epilogues they can be computed. */
-    Range sources, anchors;
+    Range sources, producers;
 } Expression;
 
 typedef struct {
@@ -31,12 +31,12 @@ typedef struct {
 
 static const Map *map_copy(Arena *arena, Map map) { return arena_copy(arena, &map, sizeof map); }
 
-static Home whole(const Placer *p, Tensor *tensor) {
-    return (Home){tensor, map_copy(p->schedule->arena, map_identity(tensor->shape.rank))};
+static Location whole(const Placer *p, Tensor *tensor) {
+    return (Location){tensor, map_copy(p->schedule->arena, map_identity(tensor->shape.rank))};
 }
 
-static Home inside(const Placer *p, Home outer, const Map *map) {
-    return (Home){outer.tensor, map_copy(p->schedule->arena, map_compose(outer.map, map))};
+static Location inside(const Placer *p, Location outer, const Map *map) {
+    return (Location){outer.tensor, map_copy(p->schedule->arena, map_compose(outer.map, map))};
 }
 
 static Tensor *dense_tensor(Placer *p, const Node *node, Storage storage) {
@@ -84,44 +84,45 @@ static void place_merged_input(Placer *p, const Node *node) {
     p->out.nodes[node->id] = (Placement){whole(p, tensor), .is_given = true};
 }
 
-/* Has the node computed straight into `home` if it has none yet. A mere reordering passes the home on to its operand.
+/* Has the node computed straight into `location` if it has none yet. A mere reordering passes the location on to its
+ * operand.
  */
-static Delivery deliver(Placer *p, const Node *node, Home home) {
+static Request request_at(Placer *p, const Node *node, Location location) {
     Map inverse;
-    while (node->op == OP_VIEW && !p->out.nodes[node->id].home.tensor &&
+    while (node->op == OP_VIEW && !p->out.nodes[node->id].location.tensor &&
            map_invert(&node->maps[0], &node->shape, &node->args[0]->shape, &inverse)) {
-        home = inside(p, home, &inverse);
+        location = inside(p, location, &inverse);
         node = node->args[0];
     }
     Placement *placement = &p->out.nodes[node->id];
-    Delivery delivery = {node, home, !placement->home.tensor};
-    if (delivery.resident) placement->home = home;
-    return delivery;
+    Request request = {node, location, !placement->location.tensor};
+    if (request.resident) placement->location = location;
+    return request;
 }
 
-static void deliver_result(Placer *p, const Node *node, Storage storage, int number) {
+static void request_result(Placer *p, const Node *node, Storage storage, int number) {
     Tensor *tensor = dense_tensor(p, node, storage);
     tensor->number = number;
-    Delivery delivery = deliver(p, node, whole(p, tensor));
-    PUSH(p->schedule->arena, p->out.results, delivery);
+    Request request = request_at(p, node, whole(p, tensor));
+    PUSH(p->schedule->arena, p->out.results, request);
 }
 
 static void store_node(Placer *p, const Node *node) {
-    Home *home = &p->out.nodes[node->id].home;
-    if (!home->tensor) *home = whole(p, schedule_add_tensor(p->schedule, node->dtype, &node->shape));
+    Location *location = &p->out.nodes[node->id].location;
+    if (!location->tensor) *location = whole(p, schedule_add_tensor(p->schedule, node->dtype, &node->shape));
 }
 
 static void place_all_reduce(Placer *p, const Node *node) {
     store_node(p, node);
-    p->out.nodes[node->id].home.tensor->storage = STORAGE_EXCHANGED;
+    p->out.nodes[node->id].location.tensor->storage = STORAGE_EXCHANGED;
 }
 
-static void deliver_pieces(Placer *p, const Node *node) {
+static void request_pieces(Placer *p, const Node *node) {
     Placement *placement = &p->out.nodes[node->id];
-    placement->pieces = NEW(p->schedule->arena, Delivery, node->arg_count);
+    placement->pieces = NEW(p->schedule->arena, Request, node->arg_count);
     Map map = node->op == OP_MERGE ? node->maps[0] : map_identity(node->shape.rank);
     for (int k = 0; k < node->arg_count; k++) {
-        placement->pieces[k] = deliver(p, node->args[k], inside(p, placement->home, &map));
+        placement->pieces[k] = request_at(p, node->args[k], inside(p, placement->location, &map));
         if (node->op == OP_CONCAT) map.at[node->axis].offset += node->args[k]->shape.dims[node->axis];
     }
 }
@@ -148,9 +149,9 @@ static void visit_readers_first(Placer *p, const Node *node) {
     if (placing || op_is_reduction(node->op) || node->op == OP_SCATTER_ADD || node->op == OP_FIRST ||
         p->needs_memory[node->id])
         store_node(p, node);
-    if (placing) deliver_pieces(p, node);
+    if (placing) request_pieces(p, node);
 
-    bool transparent = node->op == OP_VIEW && !placement->home.tensor;
+    bool transparent = node->op == OP_VIEW && !placement->location.tensor;
     for (int k = 0; k < node->arg_count; k++) {
         int arg = node->args[k]->id;
         p->out.nodes[arg].uses += transparent ? placement->uses : 1;
@@ -173,7 +174,7 @@ static Expression expression_of(const Node *node, const Expression *known) {
         if (repeats_operand(node, k)) continue;
         if (!arg->streams) continue;
         sum.sources = sum.streams ? range_union(sum.sources, arg->sources) : arg->sources;
-        sum.anchors = sum.streams ? range_union(sum.anchors, arg->anchors) : arg->anchors;
+        sum.producers = sum.streams ? range_union(sum.producers, arg->producers) : arg->producers;
         sum.streams += arg->streams;
         sum.sole_user |= arg->sole_user;
     }
@@ -190,19 +191,20 @@ static bool worth_storing(const Placer *p, const Node *node, Expression e) {
 
 static Expression stored_expression(const Placer *p, const Node *node, Expression computed) {
     bool leaf = p->out.nodes[node->id].is_given;
-    int64_t anchor = leaf ? -1 : op_is_elementwise(node->op) && computed.streams ? computed.anchors.high : node->id;
-    return (Expression){1, 0, 1, 1, !leaf && p->out.nodes[node->id].uses == 1, {node->id, node->id}, {anchor, anchor}};
+    int64_t producer = leaf ? -1 : op_is_elementwise(node->op) && computed.streams ? computed.producers.high : node->id;
+    return (Expression){
+        1, 0, 1, 1, !leaf && p->out.nodes[node->id].uses == 1, {node->id, node->id}, {producer, producer}};
 }
 
 /* An operand that combines several values of an earlier epilogue is better computed there, and kept in their place.
    So an activation's derivative is made in the forward pass, when that leaves less to store. */
 static void store_early_operands(Placer *p, const Node *node, Expression *expressions) {
-    int64_t latest = expression_of(node, expressions).anchors.high;
+    int64_t latest = expression_of(node, expressions).producers.high;
     for (int k = 0; k < node->arg_count && op_is_elementwise(node->op); k++) {
         const Node *arg = node->args[k];
         Expression *e = &expressions[arg->id];
-        if (!op_is_elementwise(arg->op) || e->sources.low == e->sources.high || e->anchors.low < 0 ||
-            e->anchors.low != e->anchors.high || e->anchors.high == latest)
+        if (!op_is_elementwise(arg->op) || e->sources.low == e->sources.high || e->producers.low < 0 ||
+            e->producers.low != e->producers.high || e->producers.high == latest)
             continue;
         store_node(p, arg);
         *e = stored_expression(p, arg, *e);
@@ -214,11 +216,11 @@ static void store_costly_nodes(Placer *p) {
     Expression *expressions = NEW(p->schedule->arena, Expression, graph->nodes.count);
     for (int i = 0; i < graph->nodes.count; i++) {
         const Node *node = graph->nodes.items[i];
-        const Home *home = &p->out.nodes[i].home;
+        const Location *location = &p->out.nodes[i].location;
         store_early_operands(p, node, expressions);
         expressions[i] = expression_of(node, expressions);
         if (worth_storing(p, node, expressions[i])) store_node(p, node);
-        if (home->tensor) expressions[i] = stored_expression(p, node, expressions[i]);
+        if (location->tensor) expressions[i] = stored_expression(p, node, expressions[i]);
     }
 }
 
@@ -237,8 +239,8 @@ Placements place_nodes(Schedule *schedule, Layout *layouts) {
         if (merges_an_input(&p, *node)) place_merged_input(&p, *node);
         if ((*node)->op == OP_ALL_REDUCE) place_all_reduce(&p, *node);
     }
-    for (int i = 0; i < graph->outputs.count; i++) deliver_result(&p, graph->outputs.items[i].value, STORAGE_OUTPUT, i);
-    if (graph->accepted) deliver_result(&p, graph->accepted, STORAGE_VERDICT, 0);
+    for (int i = 0; i < graph->outputs.count; i++) request_result(&p, graph->outputs.items[i].value, STORAGE_OUTPUT, i);
+    if (graph->accepted) request_result(&p, graph->accepted, STORAGE_VERDICT, 0);
     EACH (assignment, graph->assignments) {
         variable_tensor(&p, assignment->variable, &graph->program->variables.items[assignment->variable].shape);
         p.out.nodes[assignment->value->id].uses++;

@@ -37,6 +37,11 @@ static Node *prepare_scatter(Preparer *p, const Node *node, Node *const *args) {
     return graph_reduce(p->graph, OP_SUM, parts, &loops, rank, &map);
 }
 
+static Node *prepare_contraction(Preparer *p, const Node *node, Node *const *args) {
+    Node *fast = winograd_contraction(p, node, args);
+    return fast ? fast : padded_contraction(p, args, node->maps, &node->loops, node->shape.rank);
+}
+
 Graph *graph_prepare_for_cpu(const Graph *graph, const Target *target) {
     Rewrite rewrite = rewrite_begin(graph, graph->program->arena, graph->program->arena);
     Preparer p = {rewrite.to, &target->costs};

@@ -8,8 +8,13 @@ typedef struct {
     Graph *graph; /* the new one */
     const CpuCosts *costs;
     Table padded; /* a convolution and its weight gradient read the same tensor */
+    Table transformed;
+    Node *matrices[3]; /* of Winograd's transforms, once they are needed */
 } Preparer;
 
-Node *prepare_contraction(Preparer *p, const Node *node, Node *const *args);
+/* A contraction whose operands are padded. */
+Node *padded_contraction(Preparer *p, Node *const *args, const Map *maps, const Shape *loops, int rank);
+/* NULL if the contraction is not a large convolution with three taps. */
+Node *winograd_contraction(Preparer *p, const Node *node, Node *const *args);
 
 #endif

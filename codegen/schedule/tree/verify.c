@@ -19,6 +19,10 @@ static bool report(Verifier *v, const Kernel *kernel, const char *fault) {
     Origin origin = {0};
     EACH (known, kernel->origins)
         if (!origin.file) origin = *known;
+    EACH (access, kernel->accesses) /* the guard's kernels stand on no line, but those that feed them do */
+        EACH (earlier, (*access)->after)
+            EACH (known, (*earlier)->kernel->origins)
+                if (!origin.file && known->file) origin = *known;
     return fail(v->error, "nnc has scheduled %s wrongly in '%s': %s %s. This is nnc's own fault, not the script's",
                 origin_text(&origin, text), v->schedule->graph->entry, kernel_title(&v->arena, kernel), fault);
 }

@@ -1,6 +1,6 @@
 /* Every tile of a plan in one list: stage by stage, and within a stage, one thread's share after another's. */
-#ifndef NNC_AGENDA_H
-#define NNC_AGENDA_H
+#ifndef NNC_TASK_LIST_H
+#define NNC_TASK_LIST_H
 
 #include "../nnc_plan.h"
 
@@ -19,10 +19,10 @@ typedef struct {
     nnc_task *tasks;
     nnc_span *stages;
     uint32_t task_count;
-} nnc_agenda;
+} nnc_task_list;
 
-bool nnc_agenda_make(nnc_agenda *agenda, const nnc_plan *plan, uint32_t threads);
-void nnc_agenda_free(nnc_agenda *agenda);
+bool nnc_task_list_make(nnc_task_list *list, const nnc_plan *plan, uint32_t threads);
+void nnc_task_list_free(nnc_task_list *list);
 
 /* The part of a stage that a thread runs unless another gets there first. */
 static inline nnc_span nnc_share(nnc_span stage, uint32_t thread, uint32_t threads) {

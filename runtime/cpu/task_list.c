@@ -1,4 +1,4 @@
-#include "agenda.h"
+#include "task_list.h"
 
 #include "tiles.h"
 
@@ -13,49 +13,49 @@ static bool ends_an_entry(const nnc_plan *plan, uint32_t stage) {
 
 /* Each thread gets a contiguous part of every job, so that it meets the same data in the next stage and the next step.
    Tiles that do not divide evenly go round the threads in turn. `next` has room for a position for each thread. */
-static void deal_stage(nnc_agenda *agenda, const nnc_plan *plan, uint32_t s, uint32_t threads, uint32_t *next) {
-    for (uint32_t t = 0; t < threads; t++) next[t] = nnc_share(agenda->stages[s], t, threads).first;
+static void deal_stage(nnc_task_list *list, const nnc_plan *plan, uint32_t s, uint32_t threads, uint32_t *next) {
+    for (uint32_t t = 0; t < threads; t++) next[t] = nnc_share(list->stages[s], t, threads).first;
     const nnc_plan_stage *stage = &plan->stages[s];
     uint32_t turn = 0;
     for (uint32_t j = stage->first_job; j < stage->first_job + stage->job_count; j++) {
         uint32_t each = plan->jobs[j].tiles / threads, spare = plan->jobs[j].tiles % threads, tile = 0;
         for (uint32_t t = 0; t < threads; t++) {
             uint32_t count = each + ((t + threads - turn) % threads < spare);
-            while (count--) agenda->tasks[next[t]++] = (nnc_task){s, j, tile++};
+            while (count--) list->tasks[next[t]++] = (nnc_task){s, j, tile++};
         }
         turn = (turn + spare) % threads;
     }
 }
 
-static bool place_stages(nnc_agenda *agenda, const nnc_plan *plan) {
+static bool place_stages(nnc_task_list *list, const nnc_plan *plan) {
     uint64_t position = 1; /* the pool rests at task 0 before its first run */
     for (uint32_t s = 0; s < plan->stage_count; s++) {
         uint64_t tiles = nnc_stage_tiles(plan, &plan->stages[s]);
-        agenda->stages[s] = (nnc_span){(uint32_t)position, (uint32_t)tiles};
+        list->stages[s] = (nnc_span){(uint32_t)position, (uint32_t)tiles};
         position += (tiles ? tiles : 1) + ends_an_entry(plan, s);
     }
-    agenda->task_count = (uint32_t)position + 1;
+    list->task_count = (uint32_t)position + 1;
     return position < UINT32_MAX;
 }
 
-bool nnc_agenda_make(nnc_agenda *agenda, const nnc_plan *plan, uint32_t threads) {
+bool nnc_task_list_make(nnc_task_list *list, const nnc_plan *plan, uint32_t threads) {
     /* Empty tasks belong to one more stage, which has no tiles. */
-    *agenda = (nnc_agenda){.stages = calloc(plan->stage_count + 1, sizeof *agenda->stages)};
-    if (!agenda->stages) return false;
-    if (place_stages(agenda, plan)) agenda->tasks = calloc(agenda->task_count, sizeof(nnc_task));
-    uint32_t *next = agenda->tasks ? calloc(threads, sizeof *next) : NULL;
+    *list = (nnc_task_list){.stages = calloc(plan->stage_count + 1, sizeof *list->stages)};
+    if (!list->stages) return false;
+    if (place_stages(list, plan)) list->tasks = calloc(list->task_count, sizeof(nnc_task));
+    uint32_t *next = list->tasks ? calloc(threads, sizeof *next) : NULL;
     if (!next) {
-        nnc_agenda_free(agenda);
+        nnc_task_list_free(list);
         return false;
     }
-    for (uint32_t t = 0; t < agenda->task_count; t++) agenda->tasks[t].stage = plan->stage_count;
-    for (uint32_t s = 0; s < plan->stage_count; s++) deal_stage(agenda, plan, s, threads, next);
+    for (uint32_t t = 0; t < list->task_count; t++) list->tasks[t].stage = plan->stage_count;
+    for (uint32_t s = 0; s < plan->stage_count; s++) deal_stage(list, plan, s, threads, next);
     free(next);
     return true;
 }
 
-void nnc_agenda_free(nnc_agenda *agenda) {
-    free(agenda->tasks);
-    free(agenda->stages);
-    *agenda = (nnc_agenda){0};
+void nnc_task_list_free(nnc_task_list *list) {
+    free(list->tasks);
+    free(list->stages);
+    *list = (nnc_task_list){0};
 }
