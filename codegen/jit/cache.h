@@ -5,16 +5,12 @@
 #define NNC_CODEGEN_CACHE_H
 
 #include "ir/support/arena.h"
+#include "ir/support/bytes.h"
 #include "ir/support/digest.h"
 
 #include <stdbool.h>
 
 enum { CACHE_LIMIT_BYTES = 256 << 20, CACHE_LIMIT_ENTRIES = 4096 };
-
-typedef struct {
-    char *data;
-    size_t size;
-} Bytes;
 
 /* It ends in a slash, and may not exist yet. NULL if the environment names none. */
 char *cache_folder(Arena *arena);

@@ -2,6 +2,7 @@
 #ifndef NNC_CODEGEN_NATIVE_H
 #define NNC_CODEGEN_NATIVE_H
 
+#include "codegen/llvm/module.h"
 #include "codegen/plan/build.h"
 
 typedef struct NativeCode NativeCode;
@@ -9,8 +10,6 @@ typedef struct NativeCode NativeCode;
 /* Sets the plan's `kernels`, through LLVM. They work until `native_unload`. */
 NativeCode *native_load(Build *build, Error *error);
 void native_unload(NativeCode *code); /* accepts NULL */
-
-typedef enum { NATIVE_OBJECT, NATIVE_LLVM, NATIVE_ASSEMBLY } NativeFormat;
 
 /* Builds for instruction sets of one triple share an object. Kernel k of this one is the symbol `prefix` followed by k
    in decimal: an nnc_kernel with hidden visibility. */

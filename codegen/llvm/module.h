@@ -3,8 +3,10 @@
 #ifndef NNC_CODEGEN_LLVM_MODULE_H
 #define NNC_CODEGEN_LLVM_MODULE_H
 
-#include "codegen/jit/cache.h"
-#include "codegen/jit/native.h"
+#include "codegen/loop/loop.h"
+#include "ir/support/bytes.h"
+
+typedef enum { NATIVE_OBJECT, NATIVE_LLVM, NATIVE_ASSEMBLY } NativeFormat;
 
 typedef struct {
     const LoopFunction *function;

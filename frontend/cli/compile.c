@@ -73,10 +73,9 @@ static bool choose_targets(Compilation *c, Error *error) {
                              : target_list(options->target, sets, error);
     if (count == 0) return false;
     for (int s = 0; s < count && for_cpu(options); s++) {
-        if (options->threads != UNSET) sets[s].cores = (int)options->threads;
         PUSH(arena, c->targets, sets[s]);
         sets[s].cores = MANY_CORES;
-        if (options->threads == UNSET) PUSH(arena, c->targets, sets[s]);
+        PUSH(arena, c->targets, sets[s]);
     }
     if (!has_word(options->backends, "opencl")) return true;
     PUSH(arena, c->targets, target_opencl(NNC_PLAN_OPENCL_GPU, 0, 0, 0));

@@ -61,7 +61,7 @@ static void store_too_deep(Schedule *schedule) {
 
 static void overlay_the_temporaries(Schedule *schedule) {
     EACH (tensor, schedule->tensors)
-        if ((*tensor)->storage == STORAGE_TEMPORARY) (*tensor)->offset = 0;
+        if ((*tensor)->storage == STORAGE_TEMPORARY && (*tensor)->shape.rank == 4) (*tensor)->offset = 0;
 }
 
 static void shrink_the_scratch(Schedule *schedule) { schedule->scratch_bytes /= 2; }

@@ -6,6 +6,7 @@ endfunction()
 
 add_script_suite(errors reference)
 add_script_suite(crf reference)
+add_script_suite(large cpu)
 foreach(suite hazards initialisers methods programs search tensors)
   add_script_suite(${suite} reference)
   add_script_suite(${suite} cpu)

@@ -52,7 +52,8 @@ AxisSet rows_of_product(const Kernel *kernel);
 bool lies_along_the_sum(const Kernel *kernel);
 
 /* The largest box within `box` that has about `most` positions on these axes, and is whole on the others. `order` lists
-   `count` axes from the outermost; the inner ones stay whole for as long as they fit. */
+   `count` axes from the outermost; the inner ones stay whole for as long as they fit. Long pieces
+   are whole lines. */
 Shape inner_box(const Shape *box, const int *order, int count, int64_t most);
 
 /* Roughly the instructions that the terms before, or after, the reduction take for one vector. */

@@ -69,7 +69,9 @@ Shape inner_box(const Shape *box, const int *order, int count, int64_t most) {
     int64_t inside = 1;
     for (int i = count - 1; i >= 0; i--) {
         int64_t extent = box->dims[order[i]], pieces = (extent * inside + most / 2) / most;
-        inner.dims[order[i]] = (int)ceil_div(extent, min_of(max_of(pieces, 1), extent));
+        int64_t length = ceil_div(extent, min_of(max_of(pieces, 1), extent));
+        inner.dims[order[i]] =
+            (int)min_of(length > 8 * LINE_ELEMENTS ? round_up(length, LINE_ELEMENTS) : length, extent);
         inside = pieces > 1 ? most : inside * extent;
     }
     return inner;

@@ -1,0 +1,55 @@
+-- Models that are large enough for the CPU's fast paths, against the interpreter.
+local nnc = require "nnc"
+local harness = require "harness"
+local nn, test, near = nnc.nn, harness.test, harness.near
+
+local function waves(count, step)
+  local values = {}
+  for k = 1, count do values[k] = math.sin(k * step) end
+  return values
+end
+
+--- A program whose entry gives the net's output, and the gradients of a loss by the input and by `weight`.
+local function program_of(net, weight, rows, ...)
+  local function run(b)
+    local y = net(b.x)
+    local gradients = nnc.grad(y:sin():sum(), { b.x, weight })
+    return { y = y, by_x = gradients[1], by_weight = gradients[2] }
+  end
+  return nnc.program { net = net, batch = rows, entries = { go = { inputs = { x = nnc.f32(...) }, run = run } } }
+end
+
+local function agree(instances, x)
+  local found, expected = instances[1]:run("go", { x = x }), instances[2]:run("go", { x = x })
+  for name, values in pairs(expected) do
+    local _, _, least, greatest = harness.statistics(values)
+    near(found[name], values, 1e-5 * math.max(-least, greatest))
+  end
+end
+
+local function open_both(program) return { program:open { threads = 3 }, program:open { backend = "reference" } } end
+
+local function convolution(name, layer, ...)
+  local count = 2
+  for _, size in ipairs { ... } do count = count * size end
+  local program = program_of(layer, layer.weight, 2, ...)
+  test(name, function() agree(open_both(program), waves(count, 0.7)) end)
+end
+
+convolution("winograd with a tail", nn.Conv2d(16, 24, 3, { padding = 1 }), 16, 10, 13)
+convolution("winograd without padding, in groups", nn.Conv2d(48, 48, 3, { groups = 2 }), 48, 10, 14)
+convolution("winograd on a signal", nn.Conv1d(48, 48, 3, { padding = 2 }), 48, 101)
+convolution("winograd on a volume", nn.Conv3d(8, 8, 3, { padding = 1 }), 8, 4, 4, 8)
+convolution("the phases of a strided gradient", nn.Conv2d(4, 20, 5, { stride = { 2, 3 }, padding = 2 }), 4, 11, 17)
+
+test("a frozen weight is packed again after each change", function()
+  local layer = nn.Linear(48, 80):freeze()
+  local instances, x = open_both(program_of(layer, nil, 64, 48)), waves(64 * 48, 0.3)
+  agree(instances, x)
+  for _, instance in ipairs(instances) do instance:write("weight", waves(48 * 80, 1.1)) end
+  agree(instances, x)
+  for _, instance in ipairs(instances) do instance:run "init" end
+  agree(instances, x)
+end)
+
+harness.finish()
