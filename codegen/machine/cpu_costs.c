@@ -40,7 +40,7 @@ const CpuCosts CPU_COSTS = {
     .most_chunks = 64,
     .chunk_depth = 112,
     .chunk_summands = 32,
-    .operands_of_a_partial = 5,
+    .operands_of_a_partial = 4,
     .deep_product = 8192,
 
     .block_depth = 640,

@@ -16,7 +16,7 @@ typedef struct {
     double fewest_streamed, most_streamed;   /* bytes of a result that is worth writing past the caches */
 
     /* Threads. */
-    double call, sharing, barrier; /* of a kernel, of handing out a job, and of ending a stage */
+    double call, sharing, barrier; /* of a kernel, of handing out a job, and of ending a stage on two cores */
     double straggling;             /* the share of a tile by which the last thread ends late */
     double serial_cycles;          /* a step that is shorter gains nothing from a second thread */
     double cut_vectors, cut_pairs; /* how many times as slow a tile is that cuts vectors, or pairs of lines, in two */

@@ -94,6 +94,16 @@ static const Digit *solve_whole(Solver *s, const Affine *of_unknowns, Range want
 
 static const Digit *solve(Solver *s, const Affine *of_unknowns, Range wanted);
 
+/* With two phases, the pairs can start one element later and still be affine. Padding then costs no extra pair, which
+   for a small image is much of the work. Returns how far the start has moved. */
+static int swap_phases(Affine *high, Affine *low) {
+    Affine swapped = {.offset = 1};
+    affine_add(&swapped, low, -1);
+    affine_add(high, &swapped, -1);
+    *low = swapped;
+    return 1;
+}
+
 static const Digit *solve_digits(Solver *s, const Affine *coordinate, int radix, Range wanted) {
     Affine high = {0}, low = {0};
     for (int a = 0; a < s->axes.rank; a++) {
@@ -111,6 +121,9 @@ static const Digit *solve_digits(Solver *s, const Affine *coordinate, int radix,
         low.scale[carry] = -radix;
         high.scale[carry] = 1;
     }
+    if (radix == 2 && spread.high > spread.low && (wanted.low - base) % 2 &&
+        affine_range(coordinate, &s->unknowns).low < wanted.low)
+        base += swap_phases(&high, &low);
     Digit digit = {.axis = NONE, .radix = radix};
     digit.low = carries > 1 ? solve_whole(s, &low, phases) : solve(s, &low, phases);
     digit.high = solve(s, &high, (Range){floor_div(wanted.low - base, radix), floor_div(wanted.high - base, radix)});

@@ -116,7 +116,7 @@ CostModel cpu_costs(const Target *target) {
     double moved_byte = target->cores == 1 ? cpu->far_byte : cpu->moved_byte / target->cores;
     return (CostModel){.target = target,
                        .job = job_time,
-                       .barrier = cpu->barrier * cpu->cycle_ns,
+                       .barrier = cpu->barrier * log2(2.0 * target->cores) / 2 * cpu->cycle_ns,
                        .moved_byte = moved_byte * cpu->cycle_ns,
                        .workers = target->cores};
 }
