@@ -1,5 +1,6 @@
 /* All that the CPU's scheduler is tuned by. Times are in cycles, one of which is a multiply-add of 16 lanes. They are
-   rough figures between those of Skylake and Zen; only their proportions matter. */
+   rough figures between those of Skylake and Zen; only their proportions matter. Most of them can change the order
+   of a sum, and so the bits of results. */
 #ifndef NNC_CODEGEN_CPU_COSTS_H
 #define NNC_CODEGEN_CPU_COSTS_H
 
@@ -22,16 +23,20 @@ typedef struct {
     double cut_vectors, cut_pairs; /* how many times as slow a tile is that cuts vectors, or pairs of lines, in two */
 
     /* Vectors. */
+    double instruction, addition;                        /* a simple one, and the wait for one that the next needs */
     double register_tile;                                /* to start and end one */
     double chains_wanted, rows_wanted;                   /* in one, to keep the multipliers busy */
     double shared_vector, broadcast, embedded_broadcast; /* to load those of a product's factors */
-    double scattered_lane;                               /* to load or store it apart from its neighbours */
+    double dot_product, fold; /* a multiply-add that loads both factors, and folding a row's lanes */
+    double scattered_lane;    /* to load or store it apart from its neighbours */
     double transposed_vector, packed_element, hashed_key, scattered_row;
 
-    /* The chunks of a split sum. These and the blocks' depth decide the bits of results. */
-    double chunk_cycles;
+    /* Other ways to the same sum. */
     double winograd_products;         /* for each element of a convolution's tensors, from which its transforms pay */
     double tables_share, most_tables; /* of a split scatter: what they may add to its cost, and how many */
+
+    /* The chunks of a split sum. */
+    double chunk_cycles; /* the fewest in one */
     int most_chunks;
     int chunk_depth, chunk_summands; /* the fewest summands in one, of a product and of another sum */
     int operands_of_a_partial;       /* the fewest elements read for each partial result that is stored */

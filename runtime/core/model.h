@@ -59,6 +59,11 @@ static inline nnc_status nnc_device_status(nnc_model *model) {
     return device->status == NNC_OK ? NNC_OK : nnc_fail(model->error, device->status, "%s", device->failure);
 }
 
+/* For whatever the host changes in the arena. */
+static inline void nnc_note_change(nnc_model *model, const nnc_plan_tensor *tensor) {
+    if (tensor->role == NNC_PARAMETER || tensor->role == NNC_BUFFER) model->is_packed = false;
+}
+
 /* Waits for all that the device has queued. */
 static inline nnc_status nnc_finish(nnc_model *model) {
     model->device->calls->wait(model->device, NNC_END_OF_QUEUE);

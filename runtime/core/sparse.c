@@ -231,6 +231,7 @@ static nnc_status apply_update(nnc_model *model, const Update *update) {
                             (long long)update->items[i].index, name);
     for (size_t i = 0; i < update->count; i++) *item_value(update, i) = updated_value(update, i);
     transfer_items(update, true);
+    nnc_note_change(model, update->tensor);
     return nnc_device_status(model);
 }
 

@@ -106,8 +106,7 @@ nnc_status nnc_write_tensor(nnc_model *model, int index, const void *data) {
     nnc_status status = check_index(model, index, data, "the data");
     if (status != NNC_OK) return status;
     const nnc_plan_place *place = place_of(model, index);
-    nnc_role role = model->program->tensors[index].role;
-    if (role == NNC_PARAMETER || role == NNC_BUFFER) model->is_packed = false;
+    nnc_note_change(model, &model->program->tensors[index]);
     nnc_pack(&model->program->tensors[index], place, model->device->arena, data);
     model->device->calls->send(model->device, place->offset, place->bytes);
     return nnc_device_status(model);

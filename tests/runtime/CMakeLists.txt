@@ -11,6 +11,7 @@ add_test_model(small small.lua --backend cpu,opencl)
 add_test_model(wider small.lua -D width=24 --entries predict)
 add_test_model(halved small.lua --processes 2 --entries train)
 add_test_model(tied tied.lua --backend cpu,opencl)
+add_test_model(shared shared.lua --entries train)
 
 find_package(OpenCL REQUIRED)
 add_library(faulty_opencl MODULE apps/faulty_opencl.c)

@@ -48,6 +48,10 @@ test("a frozen weight is packed again after each change", function()
   agree(instances, x)
   for _, instance in ipairs(instances) do instance:write("weight", waves(48 * 80, 1.1)) end
   agree(instances, x)
+  local g = nnc.sparse.new()
+  g:add(5, 1)
+  for _, instance in ipairs(instances) do instance:apply("weight", g, 2) end
+  agree(instances, x)
   for _, instance in ipairs(instances) do instance:run "init" end
   agree(instances, x)
 end)

@@ -203,8 +203,8 @@ static AxisSet axes_around_panels(const Nest *n) {
     const Kernel *kernel = n->kernel;
     AxisSet axes = 0;
     for (int k = 0; k < 2 && kernel_is_contraction(kernel) && kernel->vector_axis != NO_AXIS; k++)
-        for (int a = 0; a < kernel->rank && access_uses_axis(kernel->accesses.items[k], kernel->vector_axis); a++)
-            if (access_uses_axis(kernel->accesses.items[k], a)) axes |= axis_set(a);
+        for (int a = 0; a < kernel->rank && access_uses_axis(kernel_factor(kernel, k), kernel->vector_axis); a++)
+            if (access_uses_axis(kernel_factor(kernel, k), a)) axes |= axis_set(a);
     return axes;
 }
 

@@ -121,7 +121,7 @@ void prefetch_operands(Nest *n, const Box *step, int lanes, int axis, int extent
     const Kernel *kernel = n->kernel;
     if (!kernel_is_contraction(kernel) || kernel->row_axis == NO_AXIS) return;
     for (int k = 0; k < 2; k++) {
-        const Access *operand = kernel->accesses.items[k];
+        const Access *operand = kernel_factor(kernel, k);
         if (llabs(n->e.addressings[k].steps[axis]) <= FORESEEN_STRIDE || !is_far(operand) ||
             (n->lookahead.steps && k == n->lookahead.factor))
             continue;

@@ -24,6 +24,14 @@ void lay_out_results(const Kernel *kernel, const Target *target);
 void find_favoured_coordinates(Arranger *r);
 AxisSet favoured_axes(const Arranger *r, const Kernel *kernel);
 
+/* A copy that the load could read contiguously along `axis`, or NULL. */
+const Kernel *find_pack(const Arranger *r, const Access *load, int axis);
+/* Makes the load read such a copy. Returns its kernel if that is new. */
+Kernel *pack_operand(Arranger *r, Access *load, int axis);
+/* A strided factor that a deep product goes over many times pays for a copy, though it would do as it lies. Returns the
+   axis to lay that along, or NO_AXIS. */
+int axis_to_repack(const Access *load, bool is_shared, const Target *target);
+
 /* Chooses the kernel's vector and row axes, and packs the operands that lie the wrong way for them. */
 void form_kernel(Arranger *r, Kernel *kernel);
 

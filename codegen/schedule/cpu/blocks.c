@@ -16,16 +16,10 @@ static Shape inner_box_of(const Shape *box, AxisSet axes, int64_t most) {
     return inner_box(box, order, count, most);
 }
 
-static int64_t positions(const Shape *box, AxisSet axes) {
-    int64_t count = 1;
-    for (int a = 0; a < box->rank; a++) count *= axes & axis_set(a) ? box->dims[a] : 1;
-    return count;
-}
-
 /* The totals wait in scratch between the rounds of a reduction loop. */
 static void add_carried_totals(Schedule *schedule, Kernel *kernel, Shape block, const Target *target) {
     block.dims[kernel->vector_axis] = (int)round_up(block.dims[kernel->vector_axis], target->lanes);
-    Shape shape = {1, {(int)positions(&block, kept_axes(kernel))}};
+    Shape shape = {1, {(int)positions_on(&block, kept_axes(kernel))}};
     Tensor *totals = schedule_add_tensor(schedule, DTYPE_F32, &shape);
     totals->storage = STORAGE_SCRATCH;
     *totals->layout = layout_dense(&shape);
@@ -42,11 +36,11 @@ static void cut_product(Schedule *schedule, Kernel *kernel, const Target *target
     if (target_has_scratch(target))
         block = inner_box_of(&tile, reduced, lies_along_the_sum(kernel) ? cpu->block_depth : cpu->strided_depth);
     bool carries = !shape_equal(&block, &tile);
-    int64_t depth = positions(&block, reduced), room = cpu->block_bytes / (int)sizeof(float);
+    int64_t depth = positions_on(&block, reduced), room = cpu->block_bytes / (int)sizeof(float);
     int axis = kernel->vector_axis, panel = panel_width(target);
     if (carries || tile.dims[axis] > panel) block = inner_box_of(&block, rows, max_of(room / depth, cpu->block_rows));
     if (carries) {
-        int64_t columns = max_of(room / positions(&block, rows), panel);
+        int64_t columns = max_of(room / positions_on(&block, rows), panel);
         block = inner_box_of(&block, kept_axes(kernel) & ~rows & ~axis_set(axis), max_of(columns / tile.dims[axis], 1));
         block.dims[axis] = (int)round_up(inner_box_of(&tile, axis_set(axis), columns).dims[axis], panel);
         block.dims[axis] = (int)min_of(block.dims[axis], tile.dims[axis]);

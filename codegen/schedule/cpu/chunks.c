@@ -41,14 +41,14 @@ static bool results_suffice(const Kernel *kernel, const Target *target) {
     int64_t reduced = distance_along(kernel, outermost_of(kernel, reduced_axes(kernel))), outer_results = 1;
     for (int a = 0; a < kernel->rank; a++)
         if (distance_along(kernel, a) > reduced) outer_results *= kernel->loops.dims[a];
-    int64_t summands = shape_elements(&kernel->loops) / kernel_results(kernel);
+    int64_t summands = positions_on(&kernel->loops, reduced_axes(kernel));
     return outer_results >= target->costs.most_chunks / 2 &&
            (!kernel_is_contraction(kernel) || summands < target->costs.deep_product);
 }
 
 static int64_t chunks_wanted(const Kernel *kernel, const Target *target) {
     const CpuCosts *cpu = &target->costs;
-    int64_t results = kernel_results(kernel), summands = shape_elements(&kernel->loops) / results;
+    int64_t results = kernel_results(kernel), summands = positions_on(&kernel->loops, reduced_axes(kernel));
     int64_t chunks = min_of(cpu->most_chunks, operand_elements(kernel) / (cpu->operands_of_a_partial * results));
     chunks = min_of(chunks, summands / (kernel_is_contraction(kernel) ? cpu->chunk_depth : cpu->chunk_summands));
     return min_of(chunks, (int64_t)(compute_cycles(kernel, &kernel->loops, 0, target) / cpu->chunk_cycles));

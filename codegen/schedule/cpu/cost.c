@@ -19,8 +19,9 @@ int arithmetic_work(const Kernel *kernel, bool after_reduction) {
 
 static double vector_cycles(const Kernel *kernel, bool after_reduction, int axis, int lanes, unsigned packed,
                             const Target *target) {
-    double cycles =
-        kernel_is_contraction(kernel) && !after_reduction ? 0 : 0.5 * arithmetic_work(kernel, after_reduction);
+    double cycles = kernel_is_contraction(kernel) && !after_reduction
+                        ? 0
+                        : target->costs.instruction * arithmetic_work(kernel, after_reduction);
     for (int i = 0; i < kernel->accesses.count; i++) {
         const Access *access = kernel->accesses.items[i];
         if ((i < 2 && packed >> i & 1) || access->after_reduction != after_reduction) continue;
@@ -30,12 +31,6 @@ static double vector_cycles(const Kernel *kernel, bool after_reduction, int axis
         else if (access_stores(access)) cycles += 1;
     }
     return cycles;
-}
-
-static double product(const Shape *box, int from, int to, int skipped) {
-    double points = 1;
-    for (int a = from; a < to; a++) points *= a == skipped ? 1 : box->dims[a];
-    return points;
 }
 
 static double chunks_in(const Kernel *kernel, const Shape *box) {
@@ -60,11 +55,10 @@ static double panel_cycles(const Target *target, int rows, int vectors) {
 Covering best_covering(const Target *target, int rows, int vectors) {
     Covering best = {1, INFINITY};
     int panel = panel_width(target) / target->lanes;
-    for (int across = (int)min_of(vectors, rows * 2 * panel <= target->registers / 2 ? 2 * panel : panel); across;
-         across--) {
+    bool fits_two_panels = rows * 2 * panel <= target->registers / 2, is_narrow = vectors <= 2 * panel + 1;
+    for (int across = (int)min_of(vectors, fits_two_panels ? 2 * panel : panel); across; across--) {
+        if (panel % across && across % panel && !is_narrow) continue; /* its tiles would straddle the panels */
         int whole = vectors / across, rest = vectors % across;
-        if (whole && panel % across && across % panel && vectors > 2 * panel + 1)
-            continue; /* it would straddle blocks */
         double cycles =
             (whole * panel_cycles(target, rows, across) + (rest ? panel_cycles(target, rows, rest) : 0)) / vectors;
         if (cycles < best.cycles) best = (Covering){across, cycles};
@@ -77,8 +71,9 @@ static double outer_cycles(const Kernel *kernel, const Shape *box, unsigned pack
     int axis = kernel->vector_axis, joined = joined_axis(kernel, target);
     int64_t width = (int64_t)extent_of(box, axis) * extent_of(box, joined);
     int lanes = lanes_for(target, (int)width), row_vectors = (int)ceil_div(width, lanes);
-    double vectors = row_vectors * product(box, 0, kernel->rank, axis) / extent_of(box, joined);
-    double depth = product(box, kernel->rank, box->rank, NO_AXIS);
+    double vectors =
+        (double)row_vectors * (double)positions_on(box, kept_axes(kernel) & ~axis_set(axis) & ~axis_set(joined));
+    double depth = (double)positions_on(box, reduced_axes(kernel));
     double each = vector_cycles(kernel, false, axis, lanes, packed, target);
     if (kernel->kind != KERNEL_REDUCE) return vectors * depth * (each + 1);
 
@@ -86,7 +81,7 @@ static double outer_cycles(const Kernel *kernel, const Shape *box, unsigned pack
     Covering covering = best_covering(target, rows, row_vectors);
     int across = covering.vectors;
     double down = rows / (double)ceil_div(rows, tile_rows(target, across));
-    each = kernel_is_contraction(kernel) ? each + covering.cycles : fmax(each, 3.0 / across);
+    each = kernel_is_contraction(kernel) ? each + covering.cycles : fmax(each, target->costs.addition / across);
     double epilogue =
         vector_cycles(kernel, true, axis, lanes, 0, target) + target->costs.register_tile / (down * across);
     return vectors * (depth * each + chunks_in(kernel, box) * epilogue);
@@ -96,11 +91,13 @@ static double outer_cycles(const Kernel *kernel, const Shape *box, unsigned pack
 static double dot_cycles(const Kernel *kernel, const Shape *box, unsigned packed, const Target *target) {
     int axis = kernel->vector_axis, lanes = lanes_for(target, box->dims[axis]);
     int rows = extent_of(box, kernel->row_axis), together = (int)min_of(rows, lanes);
-    double vectors = (double)ceil_div(box->dims[axis], lanes) * product(box, kernel->rank, box->rank, axis);
-    double each = vector_cycles(kernel, false, axis, lanes, packed, target) + (kernel_is_contraction(kernel) ? 2.8 : 0);
+    double vectors =
+        (double)(ceil_div(box->dims[axis], lanes) * positions_on(box, reduced_axes(kernel) & ~axis_set(axis)));
+    double each = vector_cycles(kernel, false, axis, lanes, packed, target) +
+                  (kernel_is_contraction(kernel) ? target->costs.dot_product : 0);
     double epilogue = vector_cycles(kernel, true, kernel->row_axis, together, 0, target) + target->costs.register_tile;
-    return product(box, 0, kernel->rank, NO_AXIS) *
-           (vectors * each + chunks_in(kernel, box) * (4 + epilogue / together));
+    return (double)positions_on(box, kept_axes(kernel)) *
+           (vectors * each + chunks_in(kernel, box) * (target->costs.fold + epilogue / together));
 }
 
 double compute_cycles(const Kernel *kernel, const Shape *box, unsigned packed, const Target *target) {

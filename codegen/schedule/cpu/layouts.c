@@ -32,9 +32,9 @@ void lay_out_variables(const Schedule *schedule, const Target *target) {
                 *(*access)->tensor->layout = layout_dense(&(*access)->tensor->shape);
     EACH (kernel, schedule->kernels)
         for (int k = 0; k < 2 && kernel_is_contraction(*kernel); k++) {
-            Access *weight = (*kernel)->accesses.items[k];
+            Access *weight = kernel_factor(*kernel, k);
             if (!is_variable(weight) || weight->tensor->layout->chosen) continue;
-            int axis = weight_axis(weight, (*kernel)->accesses.items[!k], target);
+            int axis = weight_axis(weight, kernel_factor(*kernel, !k), target);
             lay_out_for(weight, axis, axis < (*kernel)->rank, target);
         }
     EACH (tensor, schedule->tensors)

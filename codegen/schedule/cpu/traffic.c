@@ -36,9 +36,7 @@ static double bytes_in(const Access *access, const Shape *box) {
 static double passes_over(const Access *access, const Share *share, const CpuCosts *cpu) {
     const Kernel *kernel = share->kernel;
     if (access->after_reduction || !kernel_is_contraction(kernel)) return 0;
-    double reuses = 1;
-    for (int a = 0; a < kernel->rank; a++) reuses *= access_uses_axis(access, a) ? 1 : share->box.dims[a];
-    return ceil(reuses / cpu->block_rows) - 1;
+    return (double)ceil_div(access_reuses(access, &share->box), cpu->block_rows) - 1;
 }
 
 static double first_use_cycles(const Traffic *t, const Access *access, const Share *share) {

@@ -29,6 +29,12 @@ int64_t access_elements(const Access *access, const Shape *box) {
     return elements;
 }
 
+int64_t access_reuses(const Access *access, const Shape *box) {
+    int64_t reuses = 1;
+    for (int a = 0; a < access->kernel->rank; a++) reuses *= access_uses_axis(access, a) ? 1 : box->dims[a];
+    return reuses;
+}
+
 bool access_slicing(const Access *access, int loop_axis, Slicing *slicing) {
     const Shape *loops = &access->kernel->loops;
     for (int d = 0; d < access->tensor->shape.rank; d++) {

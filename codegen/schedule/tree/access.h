@@ -8,6 +8,8 @@ static inline bool access_stores(const Access *access) { return access->value !=
 bool access_uses_axis(const Access *access, int axis);
 /* About how many elements it touches in a box of the kernel's loops. */
 int64_t access_elements(const Access *access, const Shape *box);
+/* For how many of the results in such a box each of those serves. */
+int64_t access_reuses(const Access *access, const Shape *box);
 bool same_elements(const Access *a, const Access *b);
 
 /* The part of a tensor's `axis` that a loop axis runs through in order, with no two positions sharing an element. */

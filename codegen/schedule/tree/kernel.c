@@ -4,6 +4,12 @@
 
 #include <string.h>
 
+int64_t positions_on(const Shape *box, AxisSet axes) {
+    int64_t count = 1;
+    for (int a = 0; a < box->rank; a++) count *= axes & axis_set(a) ? box->dims[a] : 1;
+    return count;
+}
+
 Kernel *kernel_new(Arena *arena, KernelKind kind, const Shape *loops, int rank) {
     Kernel *kernel = NEW(arena, Kernel, 1);
     *kernel = (Kernel){.kind = kind, .loops = *loops, .rank = rank, .summand = NO_TERM, .chunk = *loops};
@@ -79,11 +85,7 @@ bool reads_peaks(const Kernel *kernel) {
     return stores->count && stores->items[0]->is_peak;
 }
 
-int64_t kernel_results(const Kernel *kernel) {
-    Shape kept = kernel->loops;
-    kept.rank = kernel->rank;
-    return shape_elements(&kept);
-}
+int64_t kernel_results(const Kernel *kernel) { return positions_on(&kernel->loops, kept_axes(kernel)); }
 
 bool kernel_is_copy(const Kernel *kernel) {
     return kernel->kind == KERNEL_MAP && kernel->terms.count == 1 && kernel->terms.items[0].kind == TERM_LOAD;
