@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import torch
 from jax import lax, tree
 from ops import OPS as TORCH_OPS
-from ops import SelfAttention, axis
+from ops import Attention, axis
 from recording import Ref, record
 from timing import report
 from torch import nn
@@ -118,7 +118,7 @@ LAYERS = {
     nn.BatchNorm1d: batch_norm, nn.BatchNorm2d: batch_norm, nn.GroupNorm: group_norm,
     nn.LayerNorm: lambda m, p, x: normalise(x, -1, m.eps) * p["weight"] + p["bias"],
     nn.RMSNorm: lambda m, p, x: x * lax.rsqrt((x * x).mean(-1, keepdims=True) + m.eps) * p["weight"],
-    nn.LSTM: recurrence, nn.GRU: recurrence, SelfAttention: self_attention,
+    nn.LSTM: recurrence, nn.GRU: recurrence, Attention: self_attention,
     nn.Flatten: lambda m, p, x: x.reshape(len(x), -1), nn.ReLU: lambda m, p, x: jax.nn.relu(x),
     nn.Tanh: lambda m, p, x: jnp.tanh(x), nn.SiLU: lambda m, p, x: jax.nn.silu(x),
     nn.GELU: lambda m, p, x: gelu(x, m.approximate),

@@ -11,7 +11,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import nn
 
-from ops import SelfAttention
+from ops import Attention
 
 NNC = Path(__file__).resolve().parents[3] / "build/nnc"
 SCRIPT = """
@@ -45,7 +45,7 @@ class Net(nn.Module):
         self.head.weight = self.token.weight
         self.lstm = nn.LSTM(6, 3, bidirectional=True, batch_first=True)
         self.gru = nn.GRU(6, 6, num_layers=2, batch_first=True)
-        self.body = nn.Sequential(SelfAttention(6, 2), nn.LayerNorm(6), nn.Conv1d(4, 4, 1), nn.BatchNorm1d(4),
+        self.body = nn.Sequential(Attention(6, 2), nn.LayerNorm(6), nn.Conv1d(4, 4, 1), nn.BatchNorm1d(4),
                                   nn.Dropout(0.2))
         self.image = nn.Sequential(nn.ConvTranspose2d(1, 4, 2), nn.GroupNorm(2, 4), nn.Conv2d(4, 1, 2),
                                    nn.BatchNorm2d(1), nn.RMSNorm(6))
