@@ -1,15 +1,12 @@
 #include "frontend/data/watch.h"
 
 #include "frontend/support/warning.h"
-#include "runtime/os/support.h"
 
 #include <setjmp.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
-
-/* The last page of a shortened file reads as zeros, with no signal. Looking this often costs a thousandth of a run. */
-static const double SECONDS_BETWEEN_LOOKS = 0.002;
 
 static _Thread_local sigjmp_buf *volatile escape; /* a handler has no other way to find it */
 
@@ -36,12 +33,16 @@ void watch_add(Arena *arena, Watch *watch, const char *path) {
     if (stat(path, &file.status) == 0) PUSH(arena, watch->files, file);
 }
 
+static bool is_same_time(struct timespec a, struct timespec b) {
+    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
 /* A file that was removed, or replaced by another of its name, lives on in its mapping. */
 static bool is_whole(const WatchedFile *file, bool was_cut, Error *error) {
     const struct stat *then = &file->status;
     struct stat now;
     if (stat(file->path, &now) != 0 || now.st_dev != then->st_dev || now.st_ino != then->st_ino) return true;
-    bool was_written = now.st_mtim.tv_sec != then->st_mtim.tv_sec || now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
+    bool was_written = !is_same_time(now.st_mtim, then->st_mtim);
     if (now.st_size < then->st_size || (was_written && was_cut))
         return fail(error, "%s shrank while it was being read", file->path);
     if (was_written)
@@ -70,9 +71,13 @@ static bool read_to_the_end(void (*read)(void *context), void *context) {
 bool watch_read(Watch *watch, void (*read)(void *context), void *context, Error *error) {
     bool was_cut = !read_to_the_end(read, context);
     if (!watch->files.count) return true;
-    double now = nnc_seconds();
-    if (!was_cut && now < watch->next_look) return true;
-    watch->next_look = now + SECONDS_BETWEEN_LOOKS;
-    watch->is_lost = !are_whole(watch, was_cut, error);
-    return !watch->is_lost;
+    /* The last page of a shortened file reads as zeros, with no signal. So the files are looked at once in each tick of
+       the coarse clock, which lasts a few milliseconds and takes nanoseconds to read. */
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    if (!was_cut && is_same_time(now, watch->last_look)) return true;
+    watch->last_look = now;
+    if (are_whole(watch, was_cut, error)) return true;
+    watch->is_lost = true;
+    return false;
 }

@@ -15,7 +15,7 @@ typedef struct {
 /* A zeroed Watch has no files. */
 typedef struct {
     LIST(WatchedFile) files;
-    double next_look; /* by nnc_seconds */
+    struct timespec last_look;
     bool is_lost;
 } Watch;
 

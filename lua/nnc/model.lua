@@ -46,7 +46,7 @@ end
 local function assess(o, b)
   local out = o.forward(b)
   local loss, more = o.loss(out, b)
-  if tensor.is(more) then check.warn("only the first result of `loss` counts; add them up, or make the rest metrics") end
+  if tensor.is(more) then check.warn("only the first result of `loss` counts; add the others to it") end
   local is_sum = tensor.trace.summed_losses[loss or false] and not tensor.trace.added_losses[1]
   local outputs = { loss = gradients.with_added_losses(gradients.scalar(loss, "the loss")) }
   if is_sum then -- it is reported for each row, so as not to grow with the batch

@@ -52,12 +52,8 @@ static bool collect_step(Training *training, Error *error) {
 }
 
 /* After a step could not be started, for a checkpoint's position to be that of its tensors. Returns false. */
-static bool count_running_steps(Training *training, int running) {
-    for (const nnc_scalar *scalars; running > 0; running--) {
-        nnc_collect(training->task->instance->model, &scalars, &(int){0});
-        training->at.step++;
-        training->at.batch++;
-    }
+static bool collect_running_steps(Training *training, int running) {
+    for (Error ignored; running > 0; running--) collect_step(training, &ignored);
     return false;
 }
 
@@ -67,7 +63,7 @@ static bool run_steps(Training *training, int64_t count, Error *error) {
     for (int running = 0;;) {
         for (; count > 0 && running < window && !signal_caught(training); count--, running++)
             if (!start_step(training, training->at.batch + running, error))
-                return count_running_steps(training, running);
+                return collect_running_steps(training, running);
         if (running-- == 0) return true;
         if (!collect_step(training, error)) return false;
     }

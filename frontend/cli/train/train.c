@@ -136,6 +136,7 @@ static bool stop_for_error(Training *training, Error *error) {
     bool data_is_lost = false;
     EACH (dataset, training->task->datasets) data_is_lost |= dataset_is_lost(*dataset);
     if (!data_is_lost) return false;
+    if (training->at.batch == 0) tally_clear(&training->trained); /* the test after an epoch was cut short */
     fail(error, "%s, which stopped training after step %" PRId64, error->message, training->at.step);
     return save_interrupted(training, true, error);
 }
