@@ -25,6 +25,7 @@ require(libjansson-dev pkg-config jansson)
 require(libcsv-dev ${find_header} csv.h)
 require(libutf8proc-dev pkg-config libutf8proc)
 require(zlib1g-dev pkg-config zlib)
+require(libminizip-dev pkg-config minizip)
 require(ocl-icd-opencl-dev ${find_header} CL/cl.h)
 
 if(missing)

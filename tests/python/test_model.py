@@ -1,9 +1,11 @@
 """nnc.open, which needs NumPy alone."""
 import copy
 import os
+import re
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -194,6 +196,13 @@ def python(code, *arguments):
 
 def test_the_command():
     assert python("from nnc.command import main; main()", "--version").stdout.startswith("nnc ")
+
+
+def test_pip_asks_for_each_library_that_dev_installs():
+    root = Path(__file__).parents[2]
+    packages = re.search(r"BUILD_PACKAGES=\((.*?)\)", (root / "dev").read_text(), re.DOTALL)[1].split()
+    asked = re.findall(r"^require\((\S+)", (root / "frontend/python/requirements.cmake").read_text(), re.MULTILINE)
+    assert set(packages) - set(asked) == {"cmake", "ninja-build", "libopenmpi-dev"}  # pip brings two; MPI is optional
 
 
 def test_a_missing_library_gives_the_line_that_installs_it():

@@ -64,7 +64,7 @@ class Model:
         self._outputs: dict[str, Info] = {}  # as the last run to produce each gave it
         self._inputs: dict[str, Array] = {}  # from `write`, for the next run that takes them
         self._rows_held: dict[str, int] = {}
-        open_models.add(self)
+        fork_watchers.add(self)
 
     def run(self, entry: str, /, **inputs: Any) -> dict[str, Array]:
         """Runs an entry on the rows of `inputs`, and returns its outputs. An input that is left out keeps its value."""
@@ -231,7 +231,8 @@ class RepeatedRun:
             if not binding or len(tensors) != len(self._forms):
                 return None
             for tensor, (values, shape, dtype) in zip(tensors, self._forms):
-                if not (tensor.dtype is dtype and tensor.shape == shape and tensor.is_cpu and tensor.is_contiguous()):
+                if not (getattr(tensor, "dtype", 0) is dtype and tensor.shape == shape and tensor.is_cpu
+                        and tensor.is_contiguous()):
                     return None
                 values.data = tensor.data_ptr()
             status = (model._c.binding_run(binding, self._entry, self._rows, self._values, len(tensors))
@@ -241,12 +242,12 @@ class RepeatedRun:
             return self._scalar.value
 
 
-open_models: weakref.WeakSet[Model] = weakref.WeakSet()
+fork_watchers: weakref.WeakSet[Any] = weakref.WeakSet()  # models and trainers
 
 
 def after_fork() -> None:
-    for model in open_models:
-        model._after_fork()
+    for watcher in fork_watchers:
+        watcher._after_fork()
 
 
 os.register_at_fork(after_in_child=after_fork)
