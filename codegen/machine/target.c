@@ -107,7 +107,8 @@ static int power_of_two_within(int64_t limit, int most) {
 }
 
 Target target_opencl(nnc_plan_kind kind, int64_t group_size, int64_t local_bytes, int lanes) {
-    static const Target COMMON = {.fused_multiply_add = true, .cores = FEW_CORES}; /* so that even its padding is zero */
+    /* Static, so that even its padding is zero. */
+    static const Target COMMON = {.fused_multiply_add = true, .cores = FEW_CORES};
     Target target = COMMON;
     target.kind = kind;
     target.costs = CPU_COSTS;
