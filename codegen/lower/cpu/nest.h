@@ -88,7 +88,7 @@ void reduce_box(Nest *n, const Totals *totals, const Box *box, Value *results);
 LoopAddress vector_in(const Nest *n, Value array, Value number, int lanes);
 
 /* The forms that a kernel's loops can take. */
-void lower_outer(Nest *n, const Box *block);
+void lower_outer(Nest *n, const Box *whole);
 void lower_dot(Nest *n, const Box *block);
 void lower_transposition(Nest *n, const Box *block);
 

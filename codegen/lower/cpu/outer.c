@@ -113,7 +113,7 @@ static int open_reduced_loops(Nest *n, const RegisterTile *tile, Box *box, AxisS
 
 static void accumulate(Nest *n, const Totals *totals, Box box, const Value *variables) {
     const RegisterTile *tile = totals->context;
-    Value sums[MAX_POINTS];
+    Value sums[MAX_POINTS] = {0};
     AxisSet looped = reduced_axes(n->kernel) & ~unrolled_axes(n, &box);
     int opened = looped ? open_reduced_loops(n, tile, &box, looped) : 0;
     for (int p = 0; p < totals->count; p++) sums[p] = loop_get(n->f, variables[p]);

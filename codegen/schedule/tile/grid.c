@@ -21,7 +21,7 @@ Grid grid_of(const CostModel *costs, const Member *member) {
 
 /* The same sizes, as far as they are whole numbers of larger parts. */
 static Division in_fewer_parts(Division division, int parts) {
-    int joined = division.parts / parts;
+    int joined = (int)max_of(division.parts / parts, 1);
     return (Division){parts, division.least / (int)gcd_of(division.least, joined), division.most / joined};
 }
 
