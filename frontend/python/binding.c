@@ -33,6 +33,15 @@ typedef struct {
     bool wide;
 } Values;
 
+/* All the arguments of a run that gives one f32, since ctypes takes time over each one that it passes. */
+typedef struct {
+    Binding *binding;
+    const char *entry, *output;
+    const Values *inputs;
+    int input_count, rows;
+    float result;
+} ScalarRun;
+
 static nnc_model *model_of(const Binding *binding) { return binding->elastic.instance->model; }
 
 static nnc_status reported(Binding *binding, nnc_status status) {
@@ -120,6 +129,11 @@ nnc_status binding_run(Binding *binding, const char *name, int rows, const Value
     explain_rejection(binding->elastic.instance, name, rows, 0, &binding->error);
     fail(&binding->error, "'%s' was rejected: %s", name, binding->error.message);
     return status;
+}
+
+nnc_status binding_run_for_scalar(ScalarRun *run) {
+    nnc_status status = binding_run(run->binding, run->entry, run->rows, run->inputs, run->input_count);
+    return status == NNC_OK ? binding_read(run->binding, run->output, &run->result, sizeof run->result) : status;
 }
 
 nnc_status binding_save(Binding *binding, const char *path, bool weights_only) {

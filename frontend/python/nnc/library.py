@@ -1,7 +1,7 @@
 """The compiler and the runtime, as binding.c exports them. ctypes releases the GIL during each call."""
 import ctypes
 import functools
-from ctypes import POINTER, c_bool, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from ctypes import POINTER, c_bool, c_char_p, c_float, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,12 @@ class Values(ctypes.Structure):
     _fields_ = [("name", c_char_p), ("data", c_void_p), ("bytes", c_size_t), ("wide", c_bool)]
 
 
+class ScalarRun(ctypes.Structure):
+    _fields_ = [("binding", c_void_p), ("entry", c_char_p), ("output", c_char_p), ("inputs", POINTER(Values)),
+                ("input_count", c_int), ("rows", c_int), ("result", c_float)]
+
+
+# binding_run_for_scalar has none, which makes its call quicker.
 SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, and then the arguments
     "binding_new": (c_void_p,),
     "binding_free": (None, c_void_p),

@@ -1,5 +1,6 @@
 """A compiled model script."""
 import ctypes
+import functools
 import json
 import os
 import threading
@@ -11,7 +12,7 @@ import numpy as np
 
 from . import library
 from .errors import Error, Rejected, unknown
-from .library import Opening, Values
+from .library import Opening, ScalarRun, Values
 from .tensors import WIDE, Array, Info, Role, converted, count_rows
 
 Path = str | os.PathLike[str]
@@ -213,33 +214,30 @@ class RepeatedRun:
     """Runs an entry with next to no work in Python, on torch tensors that are just like some that it has taken."""
 
     def __init__(self, model: Model, entry: str, inputs: Mapping[str, Any], scalar: str) -> None:
-        self._model, self._entry, self._scalar_name = model, entry.encode(), scalar.encode()
-        self._rows = model._rows_held[next(iter(inputs))]
         arrays = {name: converted(tensor, model._tensors[name]) for name, tensor in inputs.items()}
-        self._values = (Values * len(arrays))(*(values_of(name, array) for name, array in arrays.items()))
-        # A tensor that had to be converted has no form, so that none is like it.
-        self._forms = [(values, tensor.shape, tensor.dtype if array.itemsize == tensor.element_size() else None)
-                       for values, array, tensor in zip(self._values, arrays.values(), inputs.values())]
-        self._scalar = ctypes.c_float()
-        self._scalar_address = ctypes.addressof(self._scalar)
+        values = (Values * len(arrays))(*(values_of(name, array) for name, array in arrays.items()))
+        # A tensor that had to be converted gets no type, so that none is like it.
+        self._forms = [(each, tensor.shape, tensor.dtype if array.itemsize == tensor.element_size() else None)
+                       for each, array, tensor in zip(values, arrays.values(), inputs.values())]
+        self._run = ScalarRun(binding=model._binding, entry=entry.encode(), output=scalar.encode(), inputs=values,
+                              input_count=len(values), rows=model._rows_held[next(iter(inputs))])
+        self._start = functools.partial(model._c.binding_run_for_scalar, ctypes.byref(self._run))
+        self._model = model
 
-    def __call__(self, tensors: Sequence[Any]) -> float | None:
+    def run(self, tensors: Sequence[Any]) -> float | None:
         """The scalar output, or None if the tensors are unlike the first ones and nothing was run."""
         model = self._model
         with model._lock:
-            binding = model._binding
-            if not binding or len(tensors) != len(self._forms):
+            if not model._binding or len(tensors) != len(self._forms):
                 return None
             for tensor, (values, shape, dtype) in zip(tensors, self._forms):
                 if not (getattr(tensor, "dtype", 0) is dtype and tensor.shape == shape and tensor.is_cpu
                         and tensor.is_contiguous()):
                     return None
                 values.data = tensor.data_ptr()
-            status = (model._c.binding_run(binding, self._entry, self._rows, self._values, len(tensors))
-                      or model._c.binding_read(binding, self._scalar_name, self._scalar_address, 4))
-            if status:
+            if status := self._start():
                 raise model._failure(status)
-            return self._scalar.value
+            return self._run.result
 
 
 fork_watchers: weakref.WeakSet[Any] = weakref.WeakSet()  # models and trainers

@@ -46,7 +46,7 @@ class Trainer:
                 self._follow_optimizer()
             loss = None
             if self._repeat and type(inputs) is tuple:
-                loss = self._repeat(inputs + targets if type(targets) is tuple else (*inputs, targets))
+                loss = self._repeat.run(inputs + targets if type(targets) is tuple else (*inputs, targets))
             if loss is None:
                 loss = self._step_slowly(inputs, targets)
             self._steps += 1
