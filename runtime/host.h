@@ -88,5 +88,7 @@ typedef struct {
 /* How many OpenCL devices there are. With none, `error` says why and what to install. */
 int nnc_opencl_count(char *error);
 bool nnc_opencl_describe(int index, nnc_opencl_info *info, char *error);
+/* If the program does not open because the driver allows one of its kernels too few items, how many; otherwise 0. */
+uint32_t nnc_opencl_group_limit(const nnc_program *program, int index, const char *cache);
 
 #endif

@@ -31,13 +31,25 @@ static const char *gathered(const Printer *p, const Instruction *load) {
     return arena_format(p->arena, "%s)", text);
 }
 
-/* Neighbouring elements, as something to read or assign to. */
-static const char *run_of_elements(const Printer *p, const Instruction *access) {
+static const char *space_of(const Printer *p, const Instruction *access) {
     static const char *const SPACES[] = {
         [SPACE_ARENA] = "__global", [SPACE_PRIVATE] = "__private", [SPACE_GROUP] = "__local"};
+    return SPACES[instruction_of(p->f, access->args[ACCESS_ARRAY])->kind];
+}
+
+/* Neighbouring elements, as something to read or assign to. */
+static const char *run_of_elements(const Printer *p, const Instruction *access) {
     if (access->lanes == 1) return element(p, access, 0);
-    return arena_format(p->arena, "VECTOR(%s, %s, %s)", SPACES[instruction_of(p->f, access->args[ACCESS_ARRAY])->kind],
+    bool is_aligned = p->multiples[access->args[ACCESS_ARRAY]] >= access->lanes &&
+                      p->multiples[access->args[ACCESS_INDEX]] >= access->lanes;
+    return arena_format(p->arena, "%s(%s, %s, %s)", is_aligned ? "ALIGNED" : "VECTOR", space_of(p, access),
                         type_name(p->arena, access->scalar, access->lanes), element(p, access, 0));
+}
+
+const char *atomic_expression(const Printer *p, const Instruction *atomic) {
+    static const char *const NAMES[] = {[LOOP_OR] = "or", [LOOP_MIN] = "min", [LOOP_MAX] = "max"};
+    return arena_format(p->arena, "atomic_%s((%s int *)&%s, as_int(%s))", NAMES[atomic->kind], space_of(p, atomic),
+                        element(p, atomic, 0), text_of(p, atomic, ACCESS_VALUE));
 }
 
 const char *load_expression(const Printer *p, const Instruction *load) {

@@ -93,8 +93,10 @@ static const char *sum(const Printer *p, LoopBinary op, Value a, Value b) {
 
 static const char *binary(const Printer *p, LoopBinary op, Value a, Value b) {
     if (op == LOOP_ADD || op == LOOP_SUB) return sum(p, op, a, b);
-    if (op == LOOP_BELOW && loop_type(p->f, a).scalar == LOOP_INDEX)
-        return arena_format(p->arena, "(ulong)%s < %s", operand(p, a), operand(p, b));
+    bool of_indices = loop_type(p->f, a).scalar == LOOP_INDEX;
+    if (of_indices && op == LOOP_BELOW) return arena_format(p->arena, "(count_t)%s < %s", operand(p, a), operand(p, b));
+    if (of_indices && (op == LOOP_DIV || op == LOOP_REM))
+        return arena_format(p->arena, "%s(%s, %s)", op == LOOP_DIV ? "DIV" : "REM", p->texts[a], p->texts[b]);
     bool chooses = op == LOOP_MIN || op == LOOP_MAX, is_signed = chooses || op == LOOP_LT || op == LOOP_LE;
     const char *left = is_signed ? signed_operand(p, a) : operand(p, a);
     const char *right = is_signed ? signed_operand(p, b) : operand(p, b);

@@ -1,6 +1,8 @@
 /* A function's statements. A value that is used once is written where it is used, if that means the same. */
 #include "codegen/c/printer.h"
 
+#include "ir/support/integers.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
@@ -66,12 +68,15 @@ static void declare_array(Printer *p, Value value) {
     const Instruction *in = instruction_of(p->f, value);
     const char *type = type_name(p->arena, in->scalar, 1);
     if (in->code == CODE_ARGUMENT) {
-        print_line(p, "__global %s *%s = (__global %s *)(arena + args[%" PRId64 "]);", type,
-                   new_name(p, value, "tensor"), type, in->number);
+        const Argument *argument = &p->arguments[in->number];
+        const char *offset = argument->varies ? arena_format(p->arena, "args[%d]", argument->slot)
+                                              : arena_format(p->arena, "%" PRIu64, argument->offset);
+        print_line(p, "__global %s *%s = (__global %s *)(arena + %s);", type, new_name(p, value, "tensor"), type,
+                   offset);
     } else if (in->kind == SPACE_GROUP) {
         print_line(p, "__local %s *%s = (__local %s *)(shared + %d);", type, new_name(p, value, "shared"), type,
                    p->shared_words);
-        p->shared_words += (int)in->number;
+        p->shared_words += (int)round_up(in->number, SHARED_ALIGNMENT);
     } else {
         print_line(p, "%s %s[%" PRId64 "];", type, new_name(p, value, "own"), in->number);
     }
@@ -83,10 +88,15 @@ static void print_statement(Printer *p, Value value) {
     p->depth -= in->code >= CODE_ELSE;
     switch (in->code) {
     case CODE_STORE: print_store(p, in); break;
+    case CODE_ATOMIC:
+        if (p->uses[value] > 1) define(p, value, "old", atomic_expression(p, in));
+        else print_line(p, "%s;", atomic_expression(p, in));
+        break;
     case CODE_SET: print_line(p, "%s = %s;", a, b); break;
-    case CODE_BARRIER: print_line(p, "barrier(CLK_LOCAL_MEM_FENCE);"); break;
+    case CODE_BARRIER: print_line(p, in->number ? "wait_for_group();" : "barrier(CLK_LOCAL_MEM_FENCE);"); break;
     case CODE_FOR:
         name = new_name(p, value, "i");
+        if (in->kind) print_line(p, "#pragma unroll %d", in->kind);
         print_line(p, "for (index_t %s = %s; %s < %s; %s += %" PRId64 ") {", name, a, name, b, name, in->number);
         break;
     case CODE_WHILE: print_line(p, "while (%s) {", a); break;
@@ -109,16 +119,17 @@ static void print_instruction(Printer *p, Value value) {
     }
 }
 
-static void print_body(FILE *out, const LoopFunction *f) {
+static void print_body(FILE *out, const LoopFunction *f, const Argument *arguments) {
     Arena arena = {0};
-    Printer p = {.arena = &arena, .out = out, .f = f, .uses = loop_count_uses(&arena, f), .depth = 1};
+    Printer p = {.arena = &arena, .out = out, .f = f, .arguments = arguments, .depth = 1};
+    p.uses = loop_count_uses(&arena, f);
+    p.multiples = find_multiples(&arena, f, arguments);
     p.texts = NEW(&arena, const char *, f->code.count);
     p.named = NEW(&arena, bool, f->code.count);
     choose_names(&p);
     for (Value v = 1; v < f->code.count; v++) {
         Code code = instruction_of(f, v)->code;
         if (p.uses[v] && (code == CODE_ARGUMENT || code == CODE_ARRAY)) declare_array(&p, v);
-        if (p.uses[v] && code == CODE_ITEM) print_line(&p, "index_t item = get_local_id(0);");
     }
     for (Value v = 1; v < f->code.count; v++)
         if (p.uses[v] && !p.texts[v]) print_instruction(&p, v);
@@ -130,17 +141,17 @@ static void print_body(FILE *out, const LoopFunction *f) {
 int shared_words(const LoopFunction *f) {
     int words = 0;
     EACH (in, f->code)
-        if (in->code == CODE_ARRAY && in->kind == SPACE_GROUP) words += (int)in->number;
+        if (in->code == CODE_ARRAY && in->kind == SPACE_GROUP) words += (int)round_up(in->number, SHARED_ALIGNMENT);
     return words;
 }
 
-void print_kernel_function(FILE *out, const LoopFunction *f, const char *name) {
+void print_kernel_function(FILE *out, const LoopFunction *f, const Argument *arguments, const char *name) {
     EACH (note, f->notes) print_comment(out, *note);
     /* A CPU's compiler is much quicker over several small functions than over one that holds them all. */
     if (f->target.kind == NNC_PLAN_OPENCL_CPU) fputs("__attribute__((noinline))\n", out);
-    fprintf(out, "static void %s(__global char *arena, __global const ulong *args, index_t tile%s) {\n", name,
-            shared_words(f) ? ", __local uint *shared" : "");
-    print_body(out, f);
+    fprintf(out, "static void %s(__global char *arena, __global const word_t *args, index_t tile%s%s) {\n", name,
+            f->target.group_size > 1 ? ", index_t item" : "", shared_words(f) ? ", __local uint *shared" : "");
+    print_body(out, f, arguments);
 }
 
 void print_maths_function(FILE *out, const Target *target, Op op, int lanes) {
@@ -149,6 +160,6 @@ void print_maths_function(FILE *out, const Target *target, Op op, int lanes) {
     fprintf(out, "static %s %s(%s x", type, maths_name(&arena, op, lanes), type);
     if (op_info(op)->arity == 2) fprintf(out, ", %s y", type);
     fputs(") {\n", out);
-    print_body(out, loop_maths(&arena, target, op, lanes));
+    print_body(out, loop_maths(&arena, target, op, lanes), NULL);
     arena_free(&arena);
 }

@@ -3,20 +3,24 @@
 #ifndef NNC_CODEGEN_OPENCL_PRINTER_H
 #define NNC_CODEGEN_OPENCL_PRINTER_H
 
+#include "codegen/c/tables.h"
 #include "codegen/loop/code.h"
 
 typedef struct {
     Arena *arena;
     FILE *out;
     const LoopFunction *f;
-    const int *uses;
-    const char **texts; /* by Value: its name, or its expression where it has none */
+    const Argument *arguments;
+    const int *uses, *multiples; /* by Value */
+    const char **texts;          /* by Value: its name, or its expression where it has none */
     bool *named;
     int depth, names, shared_words;
 } Printer;
 
-/* Prints `void NAME(arena, args, tile)`, with a last parameter `shared` if `shared_words` is not 0. */
-void print_kernel_function(FILE *out, const LoopFunction *f, const char *name);
+enum { SHARED_ALIGNMENT = 4 }; /* of each array in local memory, in words */
+
+/* Prints `void NAME(arena, args, tile)`, then `item` in a group of several, and `shared` if `shared_words` is not 0. */
+void print_kernel_function(FILE *out, const LoopFunction *f, const Argument *arguments, const char *name);
 /* How much local memory the function needs. */
 int shared_words(const LoopFunction *f);
 void print_maths_function(FILE *out, const Target *target, Op op, int lanes);
@@ -31,10 +35,13 @@ const char *expression(const Printer *p, Value value);
 const char *operand(const Printer *p, Value value);
 const char *lane_of(const Printer *p, Value vector, int lane);
 
+/* For each index, a power of two up to MAX_LANES that divides it; for each array, one that divides its place. */
+int *find_multiples(Arena *arena, const LoopFunction *f, const Argument *arguments);
 /* Whether a load or a store is written out lane by lane. */
 bool is_irregular(const LoopFunction *f, const Instruction *access);
 const char *load_expression(const Printer *p, const Instruction *load);
 void print_store(const Printer *p, const Instruction *store);
+const char *atomic_expression(const Printer *p, const Instruction *atomic);
 void print_line(const Printer *p, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 #endif

@@ -16,6 +16,11 @@ static void digest_target(Digest *digest, const Target *target) {
         digest_text(digest, *texts[t]);
         *texts[t] = NULL;
     }
+    if (target->tuning) {
+        digest_number(digest, target->tuning->otherwise);
+        digest_bytes(digest, target->tuning->choices.items, target->tuning->choices.count * sizeof(TunedChoice));
+    }
+    plain.tuning = NULL;
     digest_bytes(digest, &plain, sizeof plain);
 }
 

@@ -39,11 +39,12 @@ typedef enum {
     /* Effects. */
     CODE_STORE,    /* like a load, then [value] */
     CODE_PREFETCH, /* [array, index], for the Prefetch `number` */
+    CODE_ATOMIC,   /* like a store, by the LoopBinary `kind`; it has a result */
     CODE_SET,      /* [variable, value] */
-    CODE_BARRIER,
-    CODE_FOR,   /* [start, end] in steps of `number` */
-    CODE_WHILE, /* [variable] */
-    CODE_IF,    /* [condition] */
+    CODE_BARRIER,  /* for the arena too if `number` */
+    CODE_FOR,      /* [start, end] in steps of `number`, unrolled `kind` times if that is not 0 */
+    CODE_WHILE,    /* [variable] */
+    CODE_IF,       /* [condition] */
     CODE_ELSE,
     CODE_END,
 } Code;

@@ -121,6 +121,11 @@ static BlockKind close_block(LoopFunction *f) {
 }
 
 Value loop_for(LoopFunction *f, Value start, Value end, int64_t step) {
+    return loop_for_unrolled(f, start, end, step, 0);
+}
+
+Value loop_for_unrolled(LoopFunction *f, Value start, Value end, int64_t step, int copies) {
+    assert(copies >= 0 && copies <= UINT8_MAX);
     assert(step > 0 && loop_type(f, start).scalar == LOOP_INDEX && loop_type(f, end).scalar == LOOP_INDEX);
     int64_t length = 0;
     if (f->dropped_depth || (loop_known(f, loop_binary(f, LOOP_SUB, end, start), &length) && length <= step)) {
@@ -128,7 +133,7 @@ Value loop_for(LoopFunction *f, Value start, Value end, int64_t step) {
         return start;
     }
     open_block(f, BLOCK_WRITTEN);
-    return loop_append(f, (Instruction){CODE_FOR, 0, LOOP_INDEX, 1, {start, end}, step});
+    return loop_append(f, (Instruction){CODE_FOR, (uint8_t)copies, LOOP_INDEX, 1, {start, end}, step});
 }
 
 void loop_while(LoopFunction *f, Value bool_variable) {
@@ -157,4 +162,8 @@ void loop_end(LoopFunction *f) {
 
 void loop_barrier(LoopFunction *f) {
     if (f->target.group_size != 1) loop_append(f, (Instruction){.code = CODE_BARRIER});
+}
+
+void loop_arena_barrier(LoopFunction *f) {
+    if (f->target.group_size != 1) loop_append(f, (Instruction){.code = CODE_BARRIER, .number = true});
 }

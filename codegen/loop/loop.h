@@ -101,6 +101,8 @@ void loop_store(LoopFunction *f, LoopAddress address, Value value);
 void loop_stream(LoopFunction *f, LoopAddress address, Value value);
 typedef enum { PREFETCH_TO_READ, PREFETCH_TO_WRITE, PREFETCH_FOR_LATER /* into the second cache only */ } Prefetch;
 void loop_prefetch(LoopFunction *f, Value array, Value index, Prefetch purpose); /* the index may be out of range */
+/* On OpenCL: combines an i32 with the bits of an element in one step, by OR, MIN or MAX. Returns what was there. */
+Value loop_atomic(LoopFunction *f, LoopBinary op, Value array, Value index, Value value);
 
 /* Variables carry values across blocks, in registers. */
 Value loop_variable(LoopFunction *f, Value initial);
@@ -109,10 +111,14 @@ void loop_set(LoopFunction *f, Value variable, Value value);
 
 /* Each opens a block that `loop_end` closes. `loop_for` returns its counter, which runs while it is below `end`. */
 Value loop_for(LoopFunction *f, Value start, Value end, int64_t step);
+/* The same, with a request that OpenCL's compiler write out `copies` rounds at a time. */
+Value loop_for_unrolled(LoopFunction *f, Value start, Value end, int64_t step, int copies);
 void loop_while(LoopFunction *f, Value bool_variable);
 void loop_if(LoopFunction *f, Value condition);
 void loop_else(LoopFunction *f);
 void loop_end(LoopFunction *f);
+/* The first orders a work-group's own arrays, or on the CPU all memory. The second orders the arena too. */
 void loop_barrier(LoopFunction *f);
+void loop_arena_barrier(LoopFunction *f);
 
 #endif

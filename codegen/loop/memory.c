@@ -137,3 +137,10 @@ void loop_prefetch(LoopFunction *f, Value array, Value index, Prefetch purpose) 
     /* OpenCL's prefetch must stay in range. */
     if (f->target.triple) loop_append(f, (Instruction){CODE_PREFETCH, .args = {array, index}, .number = purpose});
 }
+
+Value loop_atomic(LoopFunction *f, LoopBinary op, Value array, Value index, Value value) {
+    assert(!f->target.triple && (op == LOOP_OR || op == LOOP_MIN || op == LOOP_MAX) &&
+           loop_type(f, array).scalar != LOOP_U8);
+    Value old = loop_append(f, (Instruction){CODE_ATOMIC, op, LOOP_I32, 1, {array, index, [ACCESS_VALUE] = value}, 1});
+    return old ? old : value; /* in a block that never runs */
+}

@@ -24,6 +24,7 @@ static const char *const CODES[] = {
     [CODE_GET] = "get",
     [CODE_STORE] = "store",
     [CODE_PREFETCH] = "prefetch",
+    [CODE_ATOMIC] = "atomic",
     [CODE_SET] = "set",
     [CODE_BARRIER] = "barrier",
     [CODE_FOR] = "for",
@@ -74,13 +75,14 @@ static void print_access(const LoopFunction *f, const Instruction *in, FILE *out
 
 static void print_instruction(const LoopFunction *f, Value value, FILE *out) {
     const Instruction *in = instruction_of(f, value);
-    if (in->code < CODE_STORE || in->code == CODE_FOR) {
+    if (in->code < CODE_STORE || in->code == CODE_ATOMIC || in->code == CODE_FOR) {
         fprintf(out, "%%%d: %s", value, SCALARS[in->scalar]);
         if (in->lanes > 1) fprintf(out, "x%d", in->lanes);
         fputs(" = ", out);
     }
     fputs(name_of(in), out);
-    if (in->code == CODE_LOAD || in->code == CODE_STORE) print_access(f, in, out);
+    if (in->code == CODE_ATOMIC) fprintf(out, " %s", BINARIES[in->kind]);
+    if (in->code == CODE_LOAD || in->code == CODE_STORE || in->code == CODE_ATOMIC) print_access(f, in, out);
     else
         for (int k = 0; k < MAX_OPERANDS; k++) print_operand(f, k ? ", " : " ", in->args[k], out);
     if (in->code == CODE_FOR) fprintf(out, " by %" PRId64, in->number);

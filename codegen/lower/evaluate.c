@@ -105,17 +105,21 @@ static void raise_peak(const Evaluator *e, const Point *point, Value peak, Value
     loop_set(f, peak, loop_binary(f, LOOP_MAX, loop_get(f, peak), bits));
 }
 
-void store_peaks(const Evaluator *e) {
+Value peak_bits(const Evaluator *e, int access) {
     LoopFunction *f = e->f;
+    Value bits = loop_get(f, e->peaks[access]);
+    for (int lanes = loop_type(f, bits).lanes, half = lanes / 2, picks[MAX_LANES]; half; half /= 2) {
+        for (int lane = 0; lane < lanes; lane++) picks[lane] = lane ^ half;
+        bits = loop_binary(f, LOOP_MAX, bits, loop_shuffle(f, bits, NO_VALUE, picks, lanes));
+    }
+    return loop_lane(f, bits, 0);
+}
+
+void store_peaks(const Evaluator *e) {
     for (int i = 0; i < e->kernel->accesses.count; i++) {
         if (!e->peaks[i]) continue;
-        Value bits = loop_get(f, e->peaks[i]);
-        for (int lanes = loop_type(f, bits).lanes, half = lanes / 2, picks[MAX_LANES]; half; half /= 2) {
-            for (int lane = 0; lane < lanes; lane++) picks[lane] = lane ^ half;
-            bits = loop_binary(f, LOOP_MAX, bits, loop_shuffle(f, bits, NO_VALUE, picks, lanes));
-        }
-        Value peak = loop_reinterpret(f, loop_lane(f, bits, 0), LOOP_F32);
-        loop_store(f, (LoopAddress){.array = e->arrays[i], .index = loop_tile(f), .lanes = 1}, peak);
+        Value peak = loop_reinterpret(e->f, peak_bits(e, i), LOOP_F32);
+        loop_store(e->f, (LoopAddress){.array = e->arrays[i], .index = loop_tile(e->f), .lanes = 1}, peak);
     }
 }
 

@@ -58,6 +58,8 @@ LoopAddress evaluate_address(Evaluator *e, Point *point, int access);
 void write_access(Evaluator *e, int access, LoopAddress address, Value value);
 /* Evaluates what the kernel stores at each point, then stores it. `totals` is NULL, or the reduction at each. */
 void evaluate_stores(Evaluator *e, Point *points, const Value *totals, int count);
+/* An i32: the largest magnitude that this thread has given an access that is a peak. */
+Value peak_bits(const Evaluator *e, int access);
 /* Ends a tile whose kernel has peaks. */
 void store_peaks(const Evaluator *e);
 
@@ -65,8 +67,5 @@ void store_peaks(const Evaluator *e);
 Value total_start(const Evaluator *e, int lanes);
 Value total_add_summand(Evaluator *e, Point *point, Value total);
 Value total_combine(const Evaluator *e, Value a, Value b);
-
-/* All of a KERNEL_FIRST, as scalar code for one thread. */
-void lower_first(Evaluator *e);
 
 #endif

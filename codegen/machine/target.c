@@ -100,11 +100,7 @@ bool target_runs_here(const Target *target) {
            nnc_processor_runs(target->kind);
 }
 
-/* The largest power of two within both limits. */
-static int power_of_two_within(int64_t limit, int most) {
-    while (most > 1 && most > limit) most /= 2;
-    return most;
-}
+enum { ORDINARY_COMPUTE_UNITS = 64 };
 
 Target target_opencl(nnc_plan_kind kind, int64_t group_size, int64_t local_bytes, int lanes) {
     /* Static, so that even its padding is zero. */
@@ -114,16 +110,17 @@ Target target_opencl(nnc_plan_kind kind, int64_t group_size, int64_t local_bytes
     target.costs = CPU_COSTS;
     if (kind == NNC_PLAN_OPENCL_CPU) {
         target.name = "opencl-cpu";
-        target.lanes = lanes ? power_of_two_within(max_of(lanes, 4), 16) : 8;
+        target.lanes = lanes ? power_of_two_within(min_of(max_of(lanes, 4), 16)) : 8;
         target.registers = target.lanes == 16 ? 32 : 16;
         target.group_size = 1;
         return target;
     }
     /* Larger groups, or more local memory, would leave room for fewer groups on a compute unit. */
     target.name = "opencl-gpu";
-    target.lanes = 1;
-    target.registers = 64;
-    target.group_size = power_of_two_within(group_size ? group_size : 256, 256);
-    target.local_bytes = (int)min_of(local_bytes ? local_bytes : 16384, 32768);
+    target.lanes = VECTOR_LANES;
+    target.group_size = power_of_two_within(min_of(group_size ? group_size : 256, 256));
+    target.local_bytes = (int)min_of(local_bytes ? local_bytes : 16384, 48 << 10);
+    target.cores = ORDINARY_COMPUTE_UNITS;
+    target.gpu = GPU_COSTS;
     return target;
 }

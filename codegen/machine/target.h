@@ -3,6 +3,8 @@
 #define NNC_CODEGEN_TARGET_H
 
 #include "codegen/machine/cpu_costs.h"
+#include "codegen/machine/gpu_costs.h"
+#include "codegen/machine/tuning.h"
 #include "ir/support/error.h"
 #include "runtime/nnc_plan.h"
 
@@ -18,8 +20,10 @@ typedef struct {
     bool fused_multiply_add;
     bool embeds_broadcasts;      /* a multiply-add can take one factor from an element in memory */
     int group_size, local_bytes; /* on a GPU, the most that a work-group may use */
-    int cores;                   /* to plan for; it never changes a result's bits */
+    int cores;                   /* to plan for, or compute units; on a CPU it never changes a result's bits */
     CpuCosts costs;
+    GpuCosts gpu;
+    const Tuning *tuning; /* on a GPU, or NULL */
 } Target;
 
 /* A work-group has none. */

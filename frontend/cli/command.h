@@ -19,6 +19,7 @@ typedef struct {
     const char *example;     /* a command line */
     const FlagId *flags;     /* followed by FLAG_NONE */
     bool opens_model;        /* it also takes the flags that choose a device, a seed, a batch, weights and settings */
+    bool is_for_opencl;      /* which is then the default --backend */
     bool shares_batches;     /* among the processes that a launcher starts */
     bool (*validate)(const Options *options, Error *error); /* optional; a failure is wrong usage */
     /* One of these. The second is called with the script loaded. */

@@ -1,6 +1,7 @@
 #include "codegen/c/opencl.h"
 #include "codegen/plan/tensors.h"
 #include "codegen/schedule/tree/schedule.h"
+#include "frontend/cli/tuning_file.h"
 #include "frontend/cli/weights.h"
 #include "frontend/export/export.h"
 #include "runtime/core/layout.h"
@@ -78,7 +79,10 @@ static bool choose_targets(Compilation *c, Error *error) {
         PUSH(arena, c->targets, sets[s]);
     }
     if (!has_word(options->backends, "opencl")) return true;
-    PUSH(arena, c->targets, target_opencl(NNC_PLAN_OPENCL_GPU, 0, 0, 0));
+    Target gpu;
+    if (options->tuned) gpu = tuning_file_target(options->tuned);
+    else if (!ordinary_gpu_target(&gpu, error)) return false;
+    PUSH(arena, c->targets, gpu);
     PUSH(arena, c->targets, target_opencl(NNC_PLAN_OPENCL_GPU, SMALL_GROUP, 0, 0));
     PUSH(arena, c->targets, target_opencl(NNC_PLAN_OPENCL_CPU, 0, 0, options->cpu ? sets[0].lanes : 0));
     return true;
@@ -230,10 +234,10 @@ const Command compile_command = {
                    "one row too. With --weights and --set, the model starts from those values. The app "
                    "chooses the device, the threads and the seed, so their flags have no effect.",
     .example = "nnc compile model.lua -o out --name digits",
-    .flags =
-        (const FlagId[]){FLAG_OUT_FOLDER, FLAG_NAME, FLAG_BACKENDS, FLAG_TARGET, FLAG_CPU, FLAG_BATCHES, FLAG_ENTRIES,
-                         FLAG_WEIGHTS, FLAG_PARTIAL, FLAG_SET, FLAG_DEFINE, FLAG_SHARED, FLAG_RUNTIME, FLAG_PROCESSES,
-                         FLAG_DEVICE, FLAG_THREADS, FLAG_SEED, FLAG_NO_CACHE, FLAG_NONE},
+    .flags = (const FlagId[]){FLAG_OUT_FOLDER, FLAG_NAME,    FLAG_BACKENDS, FLAG_TARGET,   FLAG_CPU,
+                              FLAG_BATCHES,    FLAG_ENTRIES, FLAG_TUNING,   FLAG_WEIGHTS,  FLAG_PARTIAL,
+                              FLAG_SET,        FLAG_DEFINE,  FLAG_SHARED,   FLAG_RUNTIME,  FLAG_PROCESSES,
+                              FLAG_DEVICE,     FLAG_THREADS, FLAG_SEED,     FLAG_NO_CACHE, FLAG_NONE},
     .validate = validate,
     .run_task = compile,
 };

@@ -31,6 +31,8 @@ const Flag flags[FLAG_COUNT] = {
                      .letter = 'D'},
     [FLAG_NO_CACHE] = {"no-cache", NULL, VALUE_NONE, FIELD(no_cache),
                        .help = "neither read nor write the cache of compiled kernels"},
+    [FLAG_TUNING] = {"tuning", "FILE", VALUE_TEXT, FIELD(tuning),
+                     .help = "on a GPU, use the choices that `nnc tune` wrote"},
     [FLAG_JSON] = {"json", NULL, VALUE_NONE, FIELD(json), .help = "print the result as one line of JSON"},
 
     [FLAG_EPOCHS] = {"epochs", "N", VALUE_NUMBER, FIELD(epochs),
@@ -68,6 +70,10 @@ const Flag flags[FLAG_COUNT] = {
     [FLAG_DOT] = {"dot", "FILE", VALUE_TEXT, FIELD(dot),
                   .help = "write the graph for Graphviz, with a cluster for each kernel"},
     [FLAG_PROFILE] = {"profile", NULL, VALUE_NONE, FIELD(profile), .help = "list the time by kernel"},
+    [FLAG_OUT_TUNING] = {"out", "FILE", VALUE_TEXT, FIELD(out),
+                         .help = "where the choices go (default: MODEL.tuning.json)", .letter = 'o'},
+    [FLAG_SECONDS] = {"seconds", "N", VALUE_NUMBER, FIELD(seconds), .help = "the time to spend (default: 120)",
+                      .least = 1, .most = INT32_MAX},
 
     [FLAG_OUT_FOLDER] = {"out", "DIR", VALUE_TEXT, FIELD(out), .help = "the folder to write to", .letter = 'o'},
     [FLAG_NAME] = {"name", "NAME", VALUE_TEXT, FIELD(name),
@@ -90,8 +96,8 @@ const Flag flags[FLAG_COUNT] = {
     [FLAG_HELP] = {"help", .help = "print this help", .letter = 'h'},
 };
 
-static const FlagId model_flags[] = {FLAG_BACKEND, FLAG_DEVICE, FLAG_THREADS, FLAG_SEED,     FLAG_BATCH, FLAG_WEIGHTS,
-                                     FLAG_PARTIAL, FLAG_SET,    FLAG_DEFINE,  FLAG_NO_CACHE, FLAG_NONE};
+static const FlagId model_flags[] = {FLAG_BACKEND, FLAG_DEVICE, FLAG_THREADS, FLAG_SEED,     FLAG_BATCH,  FLAG_WEIGHTS,
+                                     FLAG_PARTIAL, FLAG_SET,    FLAG_DEFINE,  FLAG_NO_CACHE, FLAG_TUNING, FLAG_NONE};
 
 int command_flags(const Command *command, FlagId ids[FLAG_COUNT]) {
     int count = 0;

@@ -1,4 +1,5 @@
 #include "frontend/cli/together.h"
+#include "frontend/cli/tuning_file.h"
 #include "frontend/data/watch.h"
 #include "frontend/support/spelling.h"
 
@@ -12,19 +13,11 @@
 enum { EXIT_USAGE = 2 };
 
 extern const Command train_command, eval_command, predict_command, compile_command, inspect_command, check_command,
-    bench_command, run_command, import_command, devices_command;
+    bench_command, tune_command, run_command, import_command, devices_command;
 
-static const Command *const commands[] = {&train_command,
-                                          &eval_command,
-                                          &predict_command,
-                                          &compile_command,
-                                          &inspect_command,
-                                          &check_command,
-                                          &bench_command,
-                                          &run_command,
-                                          &import_command,
-                                          &devices_command,
-                                          NULL};
+static const Command *const commands[] = {&train_command,   &eval_command,   &predict_command, &compile_command,
+                                          &inspect_command, &check_command,  &bench_command,   &tune_command,
+                                          &run_command,     &import_command, &devices_command, NULL};
 
 static const Command *find_command(const char *name, Error *error) {
     Spelling spelling = {.typed = name};
@@ -44,7 +37,9 @@ static int perform(const Command *command, int argc, char **argv, Error *error) 
     Parsed parsed = command_parse(command, argc, argv, &arena, &options, error);
     int status = parsed == PARSE_WRONG ? EXIT_USAGE : EXIT_SUCCESS;
     if (parsed == PARSE_HELP) print_command_help(command, stdout);
-    if (parsed == PARSE_RUN && !run_command_together(command, &options, error)) status = EXIT_FAILURE;
+    if (parsed == PARSE_RUN &&
+        !(load_tuning(&arena, &options, error) && run_command_together(command, &options, error)))
+        status = EXIT_FAILURE;
     arena_free(&arena);
     return status;
 }
@@ -78,6 +73,8 @@ static void reserve_standard_streams(void) {
 }
 
 int main(int argc, char **argv) {
+    /* PoCL would compile a program once for the cache, and again at its first launch. */
+    setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", false);
     reserve_standard_streams();
     signal(SIGXFSZ, SIG_IGN); /* a write past `ulimit -f` then fails, as on a full disk */
     watch_catch_bus_errors();

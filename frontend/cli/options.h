@@ -16,7 +16,7 @@ typedef struct {
     const char *file; /* the script, or the network to import */
     Words arguments;  /* what follows the script of `nnc run` */
 
-    const char *backend;
+    const char *backend, *tuning;
     int64_t device, threads, seed, batch;
     Words weights, data, settings, defines;
     bool partial, no_cache, json;
@@ -30,6 +30,7 @@ typedef struct {
     const char *entry, *show, *dot;
     Words keep;
     bool profile;
+    int64_t seconds;
 
     const char *name, *target, *cpu;
     Words backends, entries;
@@ -37,7 +38,8 @@ typedef struct {
     bool shared, runtime;
     int64_t processes;
 
-    struct Team *team; /* under a launcher, else NULL */
+    struct Team *team;              /* under a launcher, else NULL */
+    const struct TuningFile *tuned; /* what `tuning` holds, if it suits the device, else NULL */
 } Options;
 
 typedef enum {
@@ -53,6 +55,7 @@ typedef enum {
     FLAG_SET,
     FLAG_DEFINE,
     FLAG_NO_CACHE,
+    FLAG_TUNING,
     FLAG_JSON,
     FLAG_EPOCHS,
     FLAG_STEPS,
@@ -74,6 +77,8 @@ typedef enum {
     FLAG_SHOW,
     FLAG_DOT,
     FLAG_PROFILE,
+    FLAG_OUT_TUNING,
+    FLAG_SECONDS,
     FLAG_OUT_FOLDER,
     FLAG_NAME,
     FLAG_BACKENDS,

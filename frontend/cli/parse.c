@@ -151,9 +151,9 @@ static bool validate_shared(const Options *options, Error *error) {
         if (!parse_setting(*pair, &value, error)) return false;
     if (options->partial && !options->weights.count) return fail(error, "--partial needs --weights FILE");
     bool on_opencl = options->backend && strcmp(options->backend, "opencl") == 0;
-    if (options->device > 0 && !on_opencl && !has_word(options->backends, "opencl"))
-        return fail(error, "--device picks an OpenCL device, so it needs --backend opencl");
-    return true;
+    if (on_opencl || has_word(options->backends, "opencl")) return true;
+    if (options->device > 0) return fail(error, "--device picks an OpenCL device, so it needs --backend opencl");
+    return !options->tuning || fail(error, "--tuning is for a GPU, so it needs --backend opencl");
 }
 
 Parsed command_parse(const Command *command, int argc, char **argv, Arena *arena, Options *options, Error *error) {
@@ -179,6 +179,7 @@ Parsed command_parse(const Command *command, int argc, char **argv, Arena *arena
         fail(error, "%s needs a %s, as in: %s", command->name, command->operand, command->example);
         return PARSE_WRONG;
     }
+    if (command->is_for_opencl && !options->backend) options->backend = "opencl";
     if (!validate_shared(options, error)) return PARSE_WRONG;
     return !command->validate || command->validate(options, error) ? PARSE_RUN : PARSE_WRONG;
 }

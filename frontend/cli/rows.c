@@ -126,7 +126,7 @@ static int number_in_data(const Rows *rows, const Field *field) {
 }
 
 void **rows_sample(Task *task, const Rows *rows, int index) {
-    Random random = random_stream(task->instance->options.seed, index);
+    Random random = random_stream(instance_options(task->options, task->definition->seed).seed, index);
     int size = rows_batch(rows, 0).count;
     void **sample = NEW(&task->arena, void *, rows->entry->fields.count), **values = sample;
     EACH (field, rows->entry->fields) {

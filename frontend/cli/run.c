@@ -23,7 +23,7 @@ const Command run_command = {
         "instance to run from program:open(). The flags go before the script, and are the defaults of `open`.",
     .example = "nnc run --threads 1 play.lua model.weights.safetensors",
     .flags = (const FlagId[]){FLAG_BACKEND, FLAG_DEVICE, FLAG_THREADS, FLAG_SEED, FLAG_BATCH, FLAG_DEFINE,
-                              FLAG_NO_CACHE, FLAG_NONE},
+                              FLAG_NO_CACHE, FLAG_TUNING, FLAG_NONE},
     .validate = validate,
     .run = run,
 };

@@ -2,6 +2,7 @@
 
 #include "frontend/cli/together.h"
 #include "frontend/cli/trained.h"
+#include "frontend/cli/tuning_file.h"
 #include "frontend/cli/weights.h"
 #include "frontend/data/watch.h"
 #include "frontend/host/host.h"
@@ -28,6 +29,7 @@ bool run_task(const Command *command, const Options *options, Error *error) {
     task.script = open_script(options, error);
     if (task.script && command->opens_model && !options->no_cache) script_use_cache(task.script);
     PUSH(&task.arena, task.inputs, options->file);
+    if (options->tuning) PUSH(&task.arena, task.inputs, options->tuning);
     if (task.script) task.definition = script_load(task.script, options->file, error);
     if (task.script && !task.definition && !strstr(options->file, ".lua"))
         fail(error, "expected a model's Lua script first, and any data after --data: %s", error->message);
@@ -45,6 +47,7 @@ bool run_task(const Command *command, const Options *options, Error *error) {
 InstanceOptions instance_options(const Options *options, uint64_t seed) {
     int own_cores = (int)max_of(usable_cores() / team_sharing_cores(options->team), 1);
     InstanceOptions chosen = {.device.number = options->device == UNSET ? 0 : (int)options->device,
+                              .device.tuning = options->tuned ? &options->tuned->tuning : NULL,
                               .threads = options->threads == UNSET ? own_cores : (int)options->threads,
                               .seed = options->seed == UNSET ? seed : (uint64_t)options->seed,
                               .use_cache = !options->no_cache};

@@ -95,6 +95,8 @@ static bool same_program(const Task *task, Error *error) {
     return team_agrees(team, error, "their instruction set or kind of device", "%s", target->name) &&
            team_agrees(team, error, "their devices' limits", "%d lanes, work-groups of %d and %d local bytes",
                        target->lanes, target->group_size, target->local_bytes) &&
+           (target->kind != NNC_PLAN_OPENCL_GPU ||
+            team_agrees(team, error, "their devices' compute units", "%d", target->cores)) &&
            team_agrees(team, error, "the graph that their script traces", CHECKSUM, task->instance->traced) &&
            team_agrees(team, error, "the epochs of their script", "%d", task->definition->epochs) &&
            team_agrees(team, error, "their seed", "%" PRIu64, task->instance->options.seed);

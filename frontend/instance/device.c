@@ -3,6 +3,7 @@
 #include "ir/support/integers.h"
 #include "runtime/host.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,14 +22,32 @@ static bool cpu_target(Target *target, Error *error) {
     return target_runs_here(target) || fail(error, "NNC_CPU: this processor does not run %s code", target->name);
 }
 
-static bool lower_limit(const char *name, int64_t *limit, Error *error) {
+static bool read_count(const char *name, int64_t *count, Error *error) {
     const char *text = environment(name);
     if (!text) return true;
     char *end;
-    int64_t lowered = strtoll(text, &end, 10);
-    if (*end || lowered < 1) return fail(error, "%s: expected a positive whole number, found '%s'", name, text);
+    *count = strtoll(text, &end, 10);
+    return (!*end && *count > 0) || fail(error, "%s: expected a positive whole number, found '%s'", name, text);
+}
+
+static bool lower_limit(const char *name, int64_t *limit, Error *error) {
+    int64_t lowered = *limit;
+    if (!read_count(name, &lowered, error)) return false;
     *limit = min_of(*limit, lowered);
     return true;
+}
+
+static bool count_units(Target *target, int64_t units, Error *error) {
+    if (!read_count("NNC_OPENCL_UNITS", &units, error)) return false;
+    if (units > MOST_UNITS)
+        return fail(error, "NNC_OPENCL_UNITS: expected at most %d compute units, found %" PRId64, MOST_UNITS, units);
+    if (units) target->cores = (int)units;
+    return true;
+}
+
+bool ordinary_gpu_target(Target *target, Error *error) {
+    *target = target_opencl(NNC_PLAN_OPENCL_GPU, 0, 0, 0);
+    return count_units(target, 0, error);
 }
 
 static bool choose_schedule(nnc_plan_kind *kind, Error *error) {
@@ -40,19 +59,21 @@ static bool choose_schedule(nnc_plan_kind *kind, Error *error) {
     return true;
 }
 
-static bool opencl_target(int number, Target *target, Error *error) {
+static bool opencl_target(Device device, Target *target, Error *error) {
     nnc_opencl_info info;
-    if (!nnc_opencl_describe(number, &info, error->message)) return false;
-    int64_t group_size = info.group_size, local_bytes = (int64_t)info.local_bytes;
+    if (!nnc_opencl_describe(device.number, &info, error->message)) return false;
+    int64_t group_size = device.group_limit ? (uint32_t)device.group_limit : info.group_size,
+            local_bytes = (int64_t)info.local_bytes;
     if (!choose_schedule(&info.kind, error) || !lower_limit("NNC_OPENCL_GROUP_SIZE", &group_size, error) ||
         !lower_limit("NNC_OPENCL_LOCAL_BYTES", &local_bytes, error))
         return false;
     *target = target_opencl(info.kind, group_size, local_bytes, (int)info.lanes);
-    return true;
+    target->tuning = device.tuning;
+    return count_units(target, min_of(info.compute_units, MOST_UNITS), error);
 }
 
 bool device_target(Device device, Target *target, Error *error) {
-    return device.backend == BACKEND_OPENCL ? opencl_target(device.number, target, error) : cpu_target(target, error);
+    return device.backend == BACKEND_OPENCL ? opencl_target(device, target, error) : cpu_target(target, error);
 }
 
 int device_in_turn(int turn) {

@@ -129,7 +129,8 @@ static bool interpret(Instance *instance, Error *error) {
            fits_in_memory(instance, error);
 }
 
-static bool start(Instance *instance, Error *error) {
+/* Sets `group_limit` if smaller work-groups would mend a failure. */
+static bool start(Instance *instance, int *group_limit, Error *error) {
     const InstanceOptions *options = &instance->options;
     nnc_options opening = {.threads = options->threads, .seed = options->seed, .group = team_group(options->team)};
     if (options->device.backend == BACKEND_OPENCL) {
@@ -137,6 +138,8 @@ static bool start(Instance *instance, Error *error) {
         opening.cache = options->use_cache ? cache_folder(&instance->arena) : NULL;
     }
     nnc_status status = nnc_open(&instance->build->program, &opening, &instance->model);
+    if (status == NNC_DEVICE && opening.device)
+        *group_limit = (int)nnc_opencl_group_limit(&instance->build->program, options->device.number, opening.cache);
     if (opening.cache) cache_trim();
     return instance_ok(instance, status, error);
 }
@@ -146,9 +149,10 @@ Instance *instance_open(const Definition *definition, TraceRequests requests, In
     instance->options = options;
     instance->replays = NEW(&instance->arena, Replays, 1);
     bool built = options.device.backend == BACKEND_REFERENCE ? interpret(instance, error) : compile(instance, error);
-    if (built && start(instance, error)) return instance;
+    options.device.group_limit = 0;
+    if (built && start(instance, &options.device.group_limit, error)) return instance;
     instance_close(instance);
-    return NULL;
+    return options.device.group_limit ? instance_open(definition, requests, options, error) : NULL;
 }
 
 void instance_close(Instance *instance) {

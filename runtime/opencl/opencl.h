@@ -25,11 +25,15 @@
     X(clGetProgramBuildInfo)                                                                                           \
     X(clReleaseProgram)                                                                                                \
     X(clCreateKernel)                                                                                                  \
+    X(clGetKernelWorkGroupInfo)                                                                                        \
     X(clSetKernelArg)                                                                                                  \
     X(clReleaseKernel)                                                                                                 \
     X(clEnqueueFillBuffer)                                                                                             \
     X(clEnqueueWriteBuffer)                                                                                            \
     X(clEnqueueReadBuffer)                                                                                             \
+    X(clEnqueueCopyBuffer)                                                                                             \
+    X(clEnqueueMapBuffer)                                                                                              \
+    X(clEnqueueUnmapMemObject)                                                                                         \
     X(clEnqueueNDRangeKernel)                                                                                          \
     X(clEnqueueMarkerWithWaitList)                                                                                     \
     X(clFlush)                                                                                                         \
@@ -46,7 +50,8 @@ typedef struct {
     cl_platform_id platform;
     cl_device_id device;
     nnc_opencl_info info;
-    bool emulates_gpu; /* it is a CPU that has been given a plan for GPUs */
+    bool rounds_correctly; /* division and square root, if it is asked to */
+    bool emulates_gpu;     /* it is a CPU that has been given a plan for GPUs */
 } nnc_opencl;
 
 bool nnc_opencl_find(nnc_opencl *cl, int index, char *error);

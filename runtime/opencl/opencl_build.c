@@ -12,9 +12,15 @@
 
 /* Without -w, some drivers print a count of warnings on the host's standard error. */
 #define OPTIONS "-cl-std=CL1.2 -cl-denorms-are-zero -w"
+#define EXACT OPTIONS " -cl-fp32-correctly-rounded-divide-sqrt"
+#define PLAIN " -cl-opt-disable"
 
 /* Once it has optimised a kernel with barriers, PoCL may send all of a work-group down the branch of its first item. */
-static const char *options(const nnc_opencl *cl) { return cl->emulates_gpu ? OPTIONS " -cl-opt-disable" : OPTIONS; }
+static const char *options(const nnc_opencl *cl) {
+    bool miscompiles = cl->emulates_gpu && strcmp(cl->info.platform, "Portable Computing Language") == 0;
+    if (cl->rounds_correctly) return miscompiles ? EXACT PLAIN : EXACT;
+    return miscompiles ? OPTIONS PLAIN : OPTIONS;
+}
 
 static uint64_t cache_key(const nnc_opencl *cl, const char *source) {
     const char *parts[] = {cl->info.platform, cl->info.name, cl->info.driver, options(cl), source};

@@ -94,6 +94,7 @@ static void describe(nnc_opencl *cl) {
     info->group_size = largest_group(cl);
     info->compute_units = (uint32_t)device_number(cl, CL_DEVICE_MAX_COMPUTE_UNITS);
     info->lanes = (uint32_t)device_number(cl, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
+    cl->rounds_correctly = device_number(cl, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
 }
 
 bool nnc_opencl_find(nnc_opencl *cl, int index, char *error) {

@@ -40,6 +40,7 @@ Test(opencl, stages_that_call_the_same_functions_share_a_kernel) {
             (nnc_plan_stage[]){{.job_count = 1}, {.first_job = 1, .job_count = 2}, {.first_job = 3, .job_count = 1}},
         .jobs = (nnc_plan_job[]){{0, 2, 1}, {2, 1, 5}, {3, 1, 7}, {4, 1, 1}},
         .calls = (nnc_plan_call[]){{0, 0}, {1, 0}, {1, 0}, {0, 0}, {1, 0}},
+        .args = (uint64_t[3]){0},
         .stage_count = 3,
         .job_count = 4,
         .call_count = 5};

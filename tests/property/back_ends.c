@@ -82,16 +82,34 @@ static bool on_cpu(Sample *sample, const char *name) {
     return expect_right(sample, first, alone);
 }
 
-static bool on_opencl(Sample *sample, nnc_plan_kind kind) {
+static nnc_opencl_info first_device(void) {
     nnc_opencl_info info;
     Error error;
     cr_assert(nnc_opencl_describe(0, &info, error.message), "%s", error.message);
-    int64_t group_size = sample->seed % 2 ? 32 : info.group_size,
-            local_bytes = sample->seed % 2 ? 4096 : (int64_t)info.local_bytes;
-    Target target = target_opencl(kind, group_size, local_bytes, (int)info.lanes);
+    return info;
+}
+
+static bool on_opencl(Sample *sample, Target target) {
     Build *build = build_sample(sample, &target);
     opencl_translate(&sample->arena, build);
     return expect_right(sample, build, run_build(sample, build, (nnc_options){.device = "opencl:0"}));
+}
+
+static bool on_opencl_cpu(Sample *sample) {
+    return on_opencl(sample, target_opencl(NNC_PLAN_OPENCL_CPU, 0, 0, (int)first_device().lanes));
+}
+
+/* Few units make large tiles, which take blocks. Free launches spread even a small graph, and split its sums. */
+static bool on_opencl_gpu(Sample *sample) {
+    static const int UNITS[] = {1, 6, 132};
+    nnc_opencl_info info = first_device();
+    bool is_small = sample->seed % 2;
+    Target target = target_opencl(NNC_PLAN_OPENCL_GPU, is_small ? 32 : info.group_size,
+                                  is_small ? 4096 : (int64_t)info.local_bytes, 0);
+    target.cores = UNITS[sample->seed % 3];
+    if (sample->seed % 5 < 3) target.gpu.launch = target.gpu.group_start = 0;
+    target.tuning = &(Tuning){.otherwise = (int)(sample->seed / 2 % 4)};
+    return on_opencl(sample, target);
 }
 
 static bool on_reference(Sample *sample) {
@@ -102,8 +120,6 @@ static bool on_reference(Sample *sample) {
 static bool on_host(Sample *sample) { return on_cpu(sample, "native"); }
 static bool on_avx2(Sample *sample) { return on_cpu(sample, "avx2"); }
 static bool on_sse2(Sample *sample) { return on_cpu(sample, "sse2"); }
-static bool on_opencl_cpu(Sample *sample) { return on_opencl(sample, NNC_PLAN_OPENCL_CPU); }
-static bool on_opencl_gpu(Sample *sample) { return on_opencl(sample, NNC_PLAN_OPENCL_GPU); }
 
 Test(back_ends, reference) { for_each_sample(20, SMALL, on_reference); }
 Test(back_ends, host_small) { for_each_sample(24, SMALL, on_host); }

@@ -149,14 +149,24 @@ static float total_after_adding(nnc_model *model) {
     return total[1];
 }
 
-Test(devices, a_gpu_with_small_work_groups_gets_kernels_that_fit) {
-    inject("small");
+static void expect_small_groups(const char *fault) {
+    inject(fault);
     nnc_model *model = open_model(&tied_program, ON_OPENCL);
     const nnc_plan *plan = nnc_model_plan(model);
     cr_assert_eq(plan->kind, NNC_PLAN_OPENCL_GPU);
     for (uint32_t s = 0; s < plan->stage_count; s++) cr_assert_leq(plan->stages[s].group_size, 64);
     cr_assert_eq(total_after_adding(model), -2);
     nnc_close(model);
+}
+
+Test(devices, a_gpu_with_small_work_groups_gets_kernels_that_fit) { expect_small_groups("small"); }
+
+Test(devices, a_kernel_may_allow_fewer_items_than_its_device) {
+    expect_small_groups("greedy");
+    nnc_program program = tied_program;
+    while (program.plans[0]->kind != NNC_PLAN_OPENCL_GPU) program.plans++;
+    program.plan_count = 1;
+    expect_no_model(&program, ON_OPENCL, NNC_DEVICE, "needs work-groups of 256 items");
 }
 
 Test(devices, a_lost_device_keeps_saying_so_and_spoils_no_checkpoint) {

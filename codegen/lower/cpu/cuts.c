@@ -1,5 +1,6 @@
 /* Follows a kernel's cuts from its tile down to a block, and hands that to the kernel's form. */
 #include "codegen/lower/cpu/nest.h"
+#include "codegen/lower/first.h"
 #include "codegen/lower/lower.h"
 
 #include "ir/support/integers.h"

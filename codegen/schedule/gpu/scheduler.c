@@ -1,67 +1,92 @@
-/* Chooses how each kernel runs on a GPU. Every tensor is dense: staging through local memory lets a contraction read
-   either way round, so nothing needs packing. The costs describe a nominal device, not a measured one. */
-#include "codegen/lower/gpu/gpu.h"
+/* Arranges a schedule for a GPU. Every tensor is dense: staging through local memory lets a contraction read either way
+   round, so nothing needs packing. */
+#include "codegen/schedule/scheduler.h"
 
-#include "codegen/lower/lower.h"
+#include "codegen/schedule/gpu/offers.h"
 #include "codegen/schedule/tile/transform.h"
+#include "codegen/schedule/tree/pattern.h"
 #include "ir/support/integers.h"
 
-#include <math.h>
-
-enum {
-    LAUNCH_TIME = 5000, /* nanoseconds */
-    COMPUTE_UNITS = 64,
-    GROUPS_PER_UNIT = 4,
-    ACCESS_INSTRUCTIONS = 12, /* what a load or a store is worth, at memory's bandwidth */
-    OVERLAPPED_POINTS = 4,    /* how many of an item's points wait for memory together */
-};
-
-Work terms_work(const Tile *tile, bool after_reduction) {
-    int instructions = 0;
-    EACH (term, tile->kernel->terms) instructions += term->after_reduction == after_reduction;
-    EACH (access, tile->kernel->accesses)
-        instructions += ACCESS_INSTRUCTIONS * ((*access)->after_reduction == after_reduction);
-    return (Work){instructions * issue_time(tile->target), (double)MEMORY_LATENCY / OVERLAPPED_POINTS};
-}
-
-/* Blocks gain nothing where the operands are not reused, as in a depthwise convolution or a batch of one row. */
-static bool is_blocked(const Tile *tile) {
-    return kernel_is_contraction(tile->kernel) && work_time(contraction_work(tile)) < work_time(reduction_work(tile));
-}
-
-static Work tile_work(const Tile *tile) {
-    if (tile->kernel->kind != KERNEL_REDUCE) return map_work(tile);
-    return is_blocked(tile) ? contraction_work(tile) : reduction_work(tile);
-}
+enum { LAUNCHES_OF_A_SHARED_STEP = 3 }; /* the gradients, the guard's verdict, and the update */
 
 static double job_time(const Target *target, const Share *shares, int count, int64_t tiles) {
-    int64_t groups_per_unit = ceil_div(tiles, COMPUTE_UNITS);
-    double time = 0;
-    for (const Share *share = shares; share < shares + count; share++) {
-        Work work = tile_work(&(Tile){share->kernel, target, share->box});
-        time += work.busy * (double)groups_per_unit + work.waiting * (double)ceil_div(groups_per_unit, GROUPS_PER_UNIT);
-    }
-    return time;
+    Effort start = code_effort(target, target->group_size, target->gpu.group_instructions);
+    start.waiting += target->gpu.group_start;
+    double time = groups_time(target, start, tiles);
+    for (const Share *share = shares; share < shares + count; share++)
+        time += quickest_form(&(Tile){share->kernel, target, share->box}).time;
+    return time * target->gpu.cycle_ns;
 }
 
 static CostModel costs(const Target *target) {
-    return (CostModel){
-        .target = target, .job = job_time, .barrier = LAUNCH_TIME, .workers = COMPUTE_UNITS, .one_chunk_a_tile = true};
+    return (CostModel){.target = target,
+                       .job = job_time,
+                       .barrier = target->gpu.launch * target->gpu.cycle_ns,
+                       .workers = target->cores,
+                       .one_chunk_a_tile = true,
+                       .has_idle_workers = true};
 }
 
-/* Finds chunks of one reduced axis, if the results alone would leave most of the device idle. */
-static bool choose_chunk(const CostModel *model, Kernel *kernel, Shape *best) {
-    double least = best_time_alone(model, kernel);
-    *best = kernel->loops;
-    for (int axis = kernel->rank; axis < kernel->loops.rank && least > 2 * LAUNCH_TIME; axis++) {
-        int extent = kernel->loops.dims[axis];
-        kernel->chunk.dims[axis] = (int)ceil_div(extent, min_of(extent, COMPUTE_UNITS));
-        double time = 2 * (best_time_alone(model, kernel) + LAUNCH_TIME);
-        if (time < least) *best = kernel->chunk;
-        least = fmin(least, time);
-        kernel->chunk = kernel->loops;
+static double time_in_one_group(const Target *target, const Kernel *kernel) {
+    return job_time(target, &(Share){kernel, kernel->loops, NO_AXIS}, 1, 1);
+}
+
+/* Whether the other work-groups would save less than their launches cost. */
+static bool suits_one_group(const Schedule *schedule, const CostModel *model) {
+    double gain = -(LAUNCHES_OF_A_SHARED_STEP - 1) * model->barrier;
+    EACH (kernel, schedule->kernels) {
+        gain += time_in_one_group(model->target, *kernel) - best_time_alone(model, *kernel);
+        if (gain > 0) return false;
     }
-    return !shape_equal(best, &kernel->loops);
+    return true;
+}
+
+/* About so many chunks, cut from the outer reduced axes, where they leave the longest runs. */
+static Shape chunk_of(const Kernel *kernel, int64_t parts) {
+    Shape chunk = kernel->loops;
+    for (int axis = kernel->rank; axis < chunk.rank && axis < kernel->rank + MAX_PARALLEL_LOOPS - 1; axis++) {
+        int64_t extent = chunk.dims[axis], size = ceil_div(extent, parts);
+        chunk.dims[axis] = (int)min_of(axis + 1 == chunk.rank ? round_up(size, LINE_WORDS) : size, extent);
+        parts = max_of(parts / extent, 1);
+    }
+    return chunk;
+}
+
+/* The kernel's own loops, unless its results alone would leave much of the device idle. */
+static Shape choose_chunk(const CostModel *model, Kernel *kernel) {
+    const Target *target = model->target;
+    Shape best = kernel->loops;
+    double least = best_time_alone(model, kernel),
+           second_launch = model->barrier + 2 * target->gpu.memory * target->gpu.cycle_ns;
+    for (int64_t parts = 2; parts <= (int64_t)target->cores * target->gpu.most_groups && least > second_launch;
+         parts *= 2) {
+        Shape last = kernel->chunk;
+        kernel->chunk = chunk_of(kernel, parts);
+        if (shape_equal(&kernel->chunk, &last)) continue;
+        double partial_bytes = (double)parts * (double)kernel_results(kernel) * sizeof(float);
+        double combining = partial_bytes / target->gpu.shared_bytes / target->cores * target->gpu.cycle_ns;
+        double time = best_time_alone(model, kernel) + second_launch + combining;
+        if (time >= least) continue;
+        least = time;
+        best = kernel->chunk;
+    }
+    kernel->chunk = kernel->loops;
+    return best;
+}
+
+static void split_reductions(Schedule *schedule, const CostModel *model) {
+    Arena arena = {0};
+    Patterns patterns = {.arena = &arena};
+    LIST(Shape) chunks = {0}; /* of each pattern */
+    for (int k = 0, fused = schedule->kernels.count; k < fused; k++) {
+        Kernel *kernel = schedule->kernels.items[k];
+        if (kernel->kind != KERNEL_REDUCE || reads_peaks(kernel)) continue;
+        Kernel *pattern = pattern_of(&patterns, kernel);
+        if (pattern->id == chunks.count) PUSH(&arena, chunks, choose_chunk(model, pattern));
+        const Shape *chunk = &chunks.items[pattern->id];
+        if (!shape_equal(chunk, &kernel->loops)) schedule_split_reduction(schedule, kernel, chunk);
+    }
+    arena_free(&arena);
 }
 
 static void lay_out(const Schedule *schedule) {
@@ -72,33 +97,12 @@ static void lay_out(const Schedule *schedule) {
 static void arrange(Schedule *schedule, const Target *target) {
     CostModel model = costs(target);
     lay_out(schedule);
-    double alone = 0;
-    EACH (kernel, schedule->kernels) alone += job_time(target, &(Share){*kernel, (*kernel)->loops, NO_AXIS}, 1, 1);
-    /* Sharing a step among work-groups can cost a launch for each kernel. */
-    schedule->serial = alone < (double)LAUNCH_TIME * schedule->kernels.count;
-    for (int k = 0, fused = schedule->kernels.count; k < fused && !schedule->serial; k++) {
-        Kernel *kernel = schedule->kernels.items[k];
-        Shape chunk;
-        if (kernel->kind == KERNEL_REDUCE && choose_chunk(&model, kernel, &chunk))
-            schedule_split_reduction(schedule, kernel, &chunk);
-    }
+    int64_t items = (int64_t)target->cores * target->gpu.most_groups / 2 * target->group_size;
+    EACH (kernel, schedule->kernels)
+        if ((*kernel)->kind == KERNEL_SCATTER) add_owners(schedule->arena, *kernel, target, items);
+    schedule->serial = suits_one_group(schedule, &model);
+    if (!schedule->serial) split_reductions(schedule, &model);
     lay_out(schedule);
 }
 
-void gpu_lower(LoopFunction *f, const Kernel *kernel, const Target *target) {
-    Arena arena = {0};
-    Evaluator e = evaluator_new(&arena, f, kernel);
-    Tile tile = {kernel, target, kernel_tile(kernel)};
-    if (kernel->kind == KERNEL_FIRST) {
-        loop_if(f, index_by(f, loop_item(f), LOOP_EQ, 0));
-        lower_first(&e);
-        loop_end(f);
-    } else if (kernel->kind == KERNEL_REDUCE) {
-        (is_blocked(&tile) ? lower_contraction : lower_reduction)(&e, &tile);
-    } else {
-        lower_map(&e, &tile);
-    }
-    arena_free(&arena);
-}
-
-const Scheduler gpu_scheduler = {.arrange = arrange, .costs = costs};
+const Scheduler gpu_scheduler = {.fuses_peaks = true, .arrange = arrange, .costs = costs};

@@ -24,6 +24,7 @@ typedef struct {
     Axes axes;
     bool is_listed; /* among its job's members */
     LIST(Dependence) dependents;
+    int deadline; /* 0, or the last stage in which it delays nothing */
 } Place;
 
 typedef struct {
@@ -123,12 +124,20 @@ static double share_moved(const Placer *p, const Access *access, const Axes *axe
     return moved;
 }
 
+/* Whether a reader also needs a kernel that comes after this producer, as the guard's verdict does. */
+static bool waits_anyway(const Dependence *d) {
+    EACH (access, d->later->kernel->accesses)
+        EACH (earlier, (*access)->after)
+            if ((*earlier)->kernel->id > d->earlier->kernel->id && !is_source((*earlier)->kernel)) return true;
+    return d->earlier->is_peak;
+}
+
 /* The share of a store's readers that have no axes to follow these with. */
 static double share_stranded(const Placer *p, const Access *store, const Axes *axes) {
     int readers = 0, stranded = 0;
     EACH (d, p->places[store->kernel->id].dependents) {
         Axes found;
-        if (d->earlier != store) continue;
+        if (d->earlier != store || (p->costs->has_idle_workers && waits_anyway(d))) continue;
         readers++;
         stranded += !matching_axes(p, d->later, store, axes, &found);
     }
@@ -180,18 +189,29 @@ static double bytes_from_joined(const Placer *p, const Kernel *kernel, int stage
     return bytes;
 }
 
+/* The time that is lost when the joined jobs run one after another, and no longer side by side. */
+static double queueing_time(const Placer *p) {
+    double all = 0, longest = 0;
+    EACH (job, p->joined) {
+        all += (*job)->time;
+        longest = fmax(longest, (*job)->time);
+    }
+    return all - longest;
+}
+
 static Choice consider(Placer *p, Kernel *kernel, Kernel *pattern, const Axes *axes, int latest) {
     Choice alone = {*axes, latest + 1, grid_of(p->costs, &(Member){kernel, *axes})};
     EACH (access, kernel->accesses) alone.cost += moving_cost(p, *access, axes);
     Choice following = alone;
     following.stage = latest;
     alone.time = time_within(p, pattern, axes, &alone.grid);
-    alone.cost += alone.time + p->costs->barrier;
-    if (!can_follow(p, kernel, &following)) return alone;
+    bool can_wait = alone.stage <= p->places[kernel->id].deadline;
+    alone.cost += alone.time + (can_wait ? 0 : p->costs->barrier);
+    if (!can_follow(p, kernel, &following) || (can_wait && p->joined.count)) return alone;
 
     alone.cost += p->costs->moved_byte * WARM_SHARE * bytes_from_joined(p, kernel, latest);
     following.time = time_within(p, pattern, axes, &following.grid);
-    following.cost += following.time;
+    following.cost += following.time + (p->costs->has_idle_workers ? queueing_time(p) : 0);
     EACH (job, p->joined)
         following.cost += (*job)->time * fmax(imbalance(p, &following.grid) / imbalance(p, &(*job)->grid) - 1, 0);
     return following.cost <= alone.cost ? following : alone;
@@ -274,6 +294,22 @@ static void place_source(Placer *p, Kernel *source) {
     settle(p, source, &own);
 }
 
+/* A first placing shows which stages there will be in any case. Waiting for one of those is then free. */
+static void place_again(Placer *p, const Schedule *schedule, const bool *sources) {
+    int last = FIRST_STAGE;
+    EACH (kernel, schedule->kernels)
+        if (!sources[(*kernel)->id]) last = (int)max_of(last, job_of(p, *kernel)->stage);
+    EACH (kernel, schedule->kernels) {
+        Place *place = &p->places[(*kernel)->id];
+        if (sources[(*kernel)->id]) continue;
+        place->deadline = last;
+        EACH (d, place->dependents)
+            place->deadline = (int)min_of(place->deadline, job_of(p, d->later->kernel)->stage - 1);
+    }
+    EACH (kernel, schedule->kernels)
+        if (!sources[(*kernel)->id]) place_kernel(p, *kernel);
+}
+
 static void place_all(Placer *p, const Schedule *schedule) {
     bool *sources = NEW(p->arena, bool, schedule->kernels.count);
     EACH (kernel, schedule->kernels) {
@@ -284,6 +320,7 @@ static void place_all(Placer *p, const Schedule *schedule) {
     }
     EACH (kernel, schedule->kernels)
         if (!sources[(*kernel)->id]) place_kernel(p, *kernel);
+    if (p->costs->has_idle_workers) place_again(p, schedule, sources);
     EACH (kernel, schedule->kernels)
         if (sources[(*kernel)->id]) place_source(p, *kernel);
 }

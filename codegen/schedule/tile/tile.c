@@ -22,7 +22,8 @@ static void add_members(const Writer *w, Tree *body, const Job *job) {
 }
 
 static Tree *sequence_for(Writer *w, double time) {
-    if (time >= w->costs->barrier) return tree_add(w->schedule->arena, w->stage, TREE_SEQUENCE, 1);
+    if (time >= w->costs->barrier || w->costs->has_idle_workers)
+        return tree_add(w->schedule->arena, w->stage, TREE_SEQUENCE, 1);
     if (!w->small_jobs || w->small_time > BARRIERS_OF_SMALL_JOBS * w->costs->barrier) {
         w->small_jobs = tree_add(w->schedule->arena, w->stage, TREE_SEQUENCE, 1);
         w->small_time = 0;

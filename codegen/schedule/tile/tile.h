@@ -21,6 +21,7 @@ typedef struct {
     double moved_byte;     /* read by another thread than wrote it */
     int workers;           /* how many tiles run at once */
     bool one_chunk_a_tile; /* otherwise a tile takes any number of a split reduction's chunks */
+    bool has_idle_workers; /* as a rule, so a job costs nothing while a longer one of its stage runs */
 } CostModel;
 
 /* The least time of a kernel in a job of its own. */

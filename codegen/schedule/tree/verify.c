@@ -70,10 +70,12 @@ static bool cuts_keep_totals(const Kernel *kernel) {
     return true;
 }
 
-/* A store that no axis of a parallel loop moves would be made by all of its rounds at once. */
+static AxisSet axes_of(const Kernel *kernel, int term) { return term == NO_TERM ? 0 : kernel->terms.items[term].axes; }
+
+/* A store that no axis of a parallel loop moves or masks would be made by all of its rounds at once. */
 static bool stores_are_apart(const Access *store) {
     const Kernel *kernel = store->kernel;
-    AxisSet moving = split_axes(kernel) | (store->index == NO_TERM ? 0 : kernel->terms.items[store->index].axes);
+    AxisSet moving = split_axes(kernel) | axes_of(kernel, store->index) | axes_of(kernel, store->mask);
     for (int c = 0; c < parallel_cuts(kernel); c++) {
         int axis = kernel->cuts.items[c].axis;
         if (!access_uses_axis(store, axis) && !(moving & axis_set(axis))) return false;

@@ -29,9 +29,29 @@ bool bench_steps(Bench *bench, int64_t count, const Stopwatch *stopwatch, Error 
     return true;
 }
 
-static bool time_steps(Bench *bench, int64_t count, double *step_seconds, Error *error) {
+static bool awaited_steps(Bench *bench, int64_t count, Error *error) { return bench_steps(bench, count, NULL, error); }
+
+/* As `nnc train` makes them on OpenCL: each starts before the ones before it have been judged. */
+static bool queued_steps(Bench *bench, int64_t count, Error *error) {
+    const Instance *instance = bench->task->instance;
+    int rows = rows_batch(&bench->rows, 0).count, scalar_count;
+    const nnc_scalar *scalars;
+    for (int64_t end = bench->steps + count; bench->steps < end || nnc_started(instance->model);) {
+        bool starts = bench->steps < end && nnc_started(instance->model) < NNC_MAX_STARTED;
+        if (starts && !rows_write_sample(&bench->rows, instance, bench->samples[bench->steps++ % BENCH_BATCHES], error))
+            return false;
+        nnc_status status = starts ? nnc_start(instance->model, bench->rows.entry->name, rows)
+                                   : nnc_collect(instance->model, &scalars, &scalar_count);
+        if (!instance_ok(instance, status, error)) return false;
+    }
+    return true;
+}
+
+typedef bool Stepper(Bench *bench, int64_t count, Error *error);
+
+static bool time_steps(Bench *bench, Stepper *make_steps, int64_t count, double *step_seconds, Error *error) {
     double start = nnc_seconds();
-    bool stepped = bench_steps(bench, count, NULL, error);
+    bool stepped = make_steps(bench, count, error);
     *step_seconds = (nnc_seconds() - start) / (double)count;
     if (stepped) team_follow(bench->task->options->team, step_seconds, sizeof *step_seconds); /* all step as often */
     return stepped;
@@ -48,16 +68,16 @@ double median_of(double *seconds, int count) {
 }
 
 /* The median of several rounds. Finding how many steps fill a round also warms the machine up. */
-static bool time_step(Bench *bench, Error *error) {
+static bool time_step(Bench *bench, Stepper *make_steps, double *median, Error *error) {
     double seconds[ROUNDS] = {0};
     for (int64_t count = 1;; count *= 2) {
-        if (!time_steps(bench, count, seconds, error)) return false;
+        if (!time_steps(bench, make_steps, count, seconds, error)) return false;
         if (seconds[0] * (double)count >= round_seconds / 2) break;
     }
     int64_t count = max_of(1, (int64_t)(round_seconds / seconds[0]));
     for (int round = 0; round < ROUNDS; round++)
-        if (!time_steps(bench, count, &seconds[round], error)) return false;
-    bench->step_seconds = median_of(seconds, ROUNDS);
+        if (!time_steps(bench, make_steps, count, &seconds[round], error)) return false;
+    *median = median_of(seconds, ROUNDS);
     return true;
 }
 
@@ -82,6 +102,8 @@ static void print_result(const Bench *bench, double flops, double first_step_sec
     int rows = rows_batch(&bench->rows, 0).count;
     if (rows) printf(", %.0f rows/s", rows / bench->step_seconds);
     if (flops > 0) printf(", %s", quantity_text(flops / bench->step_seconds, "FLOP/s", text));
+    if (bench->queued_seconds > 0)
+        printf("\nqueued      %s a step, with no wait between them", quantity_text(bench->queued_seconds, "s", text));
     printf("\nfirst step  %s after the process started\n", quantity_text(first_step_seconds, "s", text));
     printf("kernels     %d\n", bench->calls.count);
     printf("arena       %s\n", quantity_text((double)instance->build->plan.arena_bytes, "B", text));
@@ -101,6 +123,7 @@ static bool report(Bench *bench, double first_step_seconds, Error *error) {
         json_pack("{sf sf si sI sI}", "step_s", bench->step_seconds, "first_step_s", first_step_seconds, "kernels",
                   bench->calls.count, "arena_bytes", (json_int_t)bench->task->instance->build->plan.arena_bytes,
                   "peak_rss", (json_int_t)peak_bytes);
+    if (bench->queued_seconds > 0) json_object_set_new(result, "queued_step_s", json_real(bench->queued_seconds));
     bool complete = !options->profile || bench_profile(bench, result, error);
     if (complete) json_print_line(result, stdout);
     else json_decref(result);
@@ -124,7 +147,10 @@ static bool bench_entry(Task *task, Error *error) {
         return fail(error, "%d batches of this size do not fit in memory; give a smaller --batch", BENCH_BATCHES);
     for (int i = 1; i < BENCH_BATCHES; i++) bench.samples[i] = rows_sample(task, &bench.rows, i);
     bench.calls = calls_of_first_entry(&task->arena, task->instance->build);
-    return time_step(&bench, error) && report(&bench, first_step_seconds, error);
+    bool can_queue = task->instance->options.device.backend == BACKEND_OPENCL;
+    return time_step(&bench, awaited_steps, &bench.step_seconds, error) &&
+           (!can_queue || time_step(&bench, queued_steps, &bench.queued_seconds, error)) &&
+           report(&bench, first_step_seconds, error);
 }
 
 static bool validate(const Options *options, Error *error) {

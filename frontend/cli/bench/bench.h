@@ -15,7 +15,7 @@ typedef struct {
     void **samples[BENCH_BATCHES];
     int64_t steps; /* made so far */
     Calls calls;
-    double step_seconds;
+    double step_seconds, queued_seconds; /* the second is 0 but on OpenCL */
 } Bench;
 
 /* What stands in for nnc_run, to time the parts of a step. */

@@ -45,7 +45,7 @@ static bool plan_entry(Task *task, Error *error) {
     Target target;
     if (shows(options, "opencl") && !options->backend) {
         device.backend = BACKEND_OPENCL;
-        target = target_opencl(NNC_PLAN_OPENCL_GPU, 0, 0, 0);
+        if (!ordinary_gpu_target(&target, error)) return false;
     } else if (!device_target(device, &target, error)) {
         return false;
     }

@@ -2,6 +2,7 @@
 #include "frontend/cli/tally.h"
 #include "frontend/support/machine.h"
 #include "ir/support/integers.h"
+#include "runtime/cpu/tiles.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -84,6 +85,19 @@ static json_t *shape_to_json(const Shape *shape) {
     return sizes;
 }
 
+static json_t *launches_to_json(const Summary *summary) {
+    const nnc_plan *plan = &summary->build->plan;
+    const Call *call = summary->calls.items, *end = call + summary->calls.count;
+    json_t *launches = json_array();
+    for (uint32_t s = 0; s < plan->entries[0].stage_count; s++) {
+        double flops = 0;
+        for (; call < end && call->stage == (int)s + 1; call++) flops += kernel_flops(call->kernel);
+        json_int_t groups = (json_int_t)nnc_stage_tiles(plan, &plan->stages[plan->entries[0].first_stage + s]);
+        if (groups) json_array_append_new(launches, json_pack("{sI sI}", "groups", groups, "flops", (json_int_t)flops));
+    }
+    return launches;
+}
+
 static json_t *summary_to_json(const Summary *summary) {
     const nnc_plan *plan = &summary->build->plan;
     json_t *layers = json_array();
@@ -103,7 +117,9 @@ bool print_summary(Task *task, Error *error) {
     Summary summary;
     if (!summarise(task, &summary, error)) return false;
     if (task->options->json) {
-        json_print_line(summary_to_json(&summary), stdout);
+        json_t *json = summary_to_json(&summary);
+        if (summary.build->plan.source) json_object_set_new(json, "launches", launches_to_json(&summary));
+        json_print_line(json, stdout);
         return true;
     }
     if (summary.layers.count)

@@ -13,6 +13,9 @@ static int is_fault(const char *name) {
     return fault && strcmp(fault, name) == 0;
 }
 
+/* A small one has work-groups of 64 items. A greedy one has more, but allows each kernel only 64. */
+static int plays_gpu(void) { return is_fault("small") || is_fault("greedy"); }
+
 static cl_event newest_mark;
 
 /* The host is waiting for all that it has queued, after which the device has nothing to do. */
@@ -41,6 +44,7 @@ cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks
 cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size,
                             const void *from, cl_uint count, const cl_event *before, cl_event *event) {
     if (blocks) report_drain();
+    if (plays_gpu() && event) fputs("an upload has a queue of its own\n", stderr);
     return REAL(clEnqueueWriteBuffer)(queue, buffer, blocks, offset, size, from, count, before, event);
 }
 
@@ -58,17 +62,25 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
     return NULL;
 }
 
-/* PoCL, which plays the small GPU, runs kernels with barriers rightly only if it does not optimise them. */
+/* PoCL, which plays the GPU, runs kernels with barriers rightly only if it does not optimise them. */
 cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices, const char *options,
                       void (*notify)(cl_program, void *), void *context) {
-    if (is_fault("small")) options = "-cl-std=CL1.2 -w -cl-opt-disable";
+    if (!strstr(options, "-cl-fp32-correctly-rounded-divide-sqrt")) return CL_INVALID_BUILD_OPTIONS; /* PoCL can */
+    if (plays_gpu()) options = "-cl-std=CL1.2 -w -cl-opt-disable";
     return REAL(clBuildProgram)(program, count, devices, options, notify, context);
 }
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, void *value, size_t *size) {
     cl_int code = REAL(clGetDeviceInfo)(device, what, room, value, size);
-    if (is_fault("small") && what == CL_DEVICE_TYPE) *(cl_device_type *)value = CL_DEVICE_TYPE_GPU;
+    if (plays_gpu() && what == CL_DEVICE_TYPE) *(cl_device_type *)value = CL_DEVICE_TYPE_GPU;
     if (is_fault("small") && what == CL_DEVICE_MAX_WORK_GROUP_SIZE) *(size_t *)value = 64;
+    return code;
+}
+
+cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info what, size_t room,
+                                void *value, size_t *size) {
+    cl_int code = REAL(clGetKernelWorkGroupInfo)(kernel, device, what, room, value, size);
+    if (is_fault("greedy") && what == CL_KERNEL_WORK_GROUP_SIZE) *(size_t *)value = 64;
     return code;
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -1,0 +1,47 @@
+/* A kernel's tile as the loops of one work-group. */
+#include "codegen/lower/gpu/group.h"
+#include "codegen/lower/lower.h"
+
+void lower_turns(const Group *g, const Turns *t) {
+    Place result = place_in(g, tile_origin(g), &t->results, shared_loop(g, t->results.length, t->lanes), 0, t->lanes);
+    loop_if(g->f, result.exists);
+    Place place = place_in(g, result, &t->ordered, uniform_loop(g, t->ordered.length, 1, 1), 0, 1);
+    evaluate_stores(g->e, &place.point, NULL, 1);
+    loop_end(g->f);
+    loop_end(g->f);
+    loop_end(g->f);
+}
+
+/* A maximum is the same in whatever order the items raise it. */
+static void share_peaks(const Group *g) {
+    const Evaluator *e = g->e;
+    for (int i = 0; i < e->kernel->accesses.count; i++) {
+        if (!e->peaks[i]) continue;
+        LoopAddress peak = run_at(e->arrays[i], loop_tile(g->f), 1);
+        peak.mask = index_by(g, g->item, LOOP_EQ, 0);
+        loop_store(g->f, peak, loop_constant(g->f, (LoopType){LOOP_F32, 1}, 0));
+        loop_arena_barrier(g->f);
+        loop_atomic(g->f, LOOP_MAX, peak.array, peak.index, peak_bits(e, i));
+    }
+}
+
+void gpu_lower(LoopFunction *f, const Kernel *kernel, const Target *target) {
+    Arena arena = {0};
+    Evaluator e = evaluator_new(&arena, f, kernel);
+    Group g = {.e = &e,
+               .f = f,
+               .tile = {kernel, target, kernel_tile(kernel)},
+               .items = target->group_size,
+               .item = loop_item(f)};
+    Form form = choose_form(&g.tile);
+    loop_note(f, form_text(&arena, &form));
+    switch (form.kind) {
+    case FORM_TURNS: lower_turns(&g, &form.turns); break;
+    case FORM_TEAMS: lower_teams(&g, &form.teams); break;
+    case FORM_BLOCKS: lower_blocks(&g, &form.blocks); break;
+    case FORM_OWNERS: lower_owners(&g, &form.owners); break;
+    case FORM_FIRST: lower_first_together(&g); break;
+    }
+    share_peaks(&g);
+    arena_free(&arena);
+}
