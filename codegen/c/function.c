@@ -160,6 +160,6 @@ void print_maths_function(FILE *out, const Target *target, Op op, int lanes) {
     fprintf(out, "static %s %s(%s x", type, maths_name(&arena, op, lanes), type);
     if (op_info(op)->arity == 2) fprintf(out, ", %s y", type);
     fputs(") {\n", out);
-    print_body(out, loop_maths(&arena, target, op, lanes), NULL);
+    print_body(out, loop_maths(&arena, target, op, lanes), &(Argument){0}); /* it has none */
     arena_free(&arena);
 }

@@ -51,8 +51,8 @@ static void add_calls(Arena *arena, const Build *build, const Tables *tables, co
 
 static Words list_words(Arena *arena, const Build *build, const Tables *tables) {
     const nnc_plan *plan = &build->plan;
-    Words words = {0};
-    for (uint32_t w = 0; w < JOB_WORDS * plan->job_count; w++) PUSH(arena, words, 0);
+    int job_words = JOB_WORDS * (int)plan->job_count;
+    Words words = {.items = NEW(arena, uint64_t, job_words), .count = job_words, .capacity = job_words};
     for (const nnc_plan_stage *stage = plan->stages; stage < plan->stages + plan->stage_count; stage++) {
         uint64_t first_tile = 0;
         for (uint32_t j = stage->first_job; j < stage->first_job + stage->job_count; j++) {

@@ -56,19 +56,16 @@ static bool time_stages(Task *task, const Rows *rows, void *const *sample, Calls
 
 static void share_out_times(Task *task, Calls calls, const double *stage_seconds, TuningTrial *trial) {
     Table numbers = {0};
-    IntList last_stages = {0}; /* that each has been charged for */
+    int *last_stages = NEW(&task->arena, int, calls.count); /* that each has been charged for */
     EACH (call, calls) {
         if (call == calls.items || call->stage != call[-1].stage) trial->seconds += stage_seconds[call->stage];
         Tile tile = {call->kernel, &task->instance->build->target, kernel_tile(call->kernel)};
         uint32_t key = tuning_key(&tile);
         int *number = table_at(&task->arena, &numbers, &key, sizeof key);
-        if (*number < 0) {
+        if (*number < 0)
             *number = PUSH(&task->arena, trial->kernels, (Timed){.key = key, .candidates = count_candidates(&tile)});
-            PUSH(&task->arena, last_stages, 0);
-        }
-        if (last_stages.items[*number] != call->stage)
-            trial->kernels.items[*number].seconds += stage_seconds[call->stage];
-        last_stages.items[*number] = call->stage;
+        if (last_stages[*number] != call->stage) trial->kernels.items[*number].seconds += stage_seconds[call->stage];
+        last_stages[*number] = call->stage;
     }
 }
 
