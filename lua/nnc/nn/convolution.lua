@@ -27,26 +27,11 @@ local function convolve(x, weight, geometry, groups)
   return y:reshape(shapes.join({ x.shape[1], weight.shape[1] }, counts))
 end
 
---- For each mode, `count` elements of padding from the start (`side` 1) or the end (-1) of an axis.
-local borders = {
-  reflect = function(x, axis, count, side) return x:narrow(axis, side > 0 and 2 or -count - 1, count):flip(axis) end,
-  replicate = function(x, axis, count, side)
-    return x:narrow(axis, side, 1):expand(shapes.with(x.shape, axis, count))
-  end,
-  circular = function(x, axis, count, side) return x:narrow(axis, side > 0 and -count or 1, count) end,
-}
-
 --- The padded input, and the geometry that is left.
 local function pad_with(mode, x, geometry)
   local none = {}
   for k, before in ipairs(geometry.before) do
-    local axis, after, pieces = k + 2, geometry.after[k], { x }
-    if mode ~= "replicate" and after + (mode == "reflect" and 1 or 0) > x.shape[axis] then
-      check.fail("the input %s is too small for %s padding of %d", shapes.text(x.shape), mode, after)
-    end
-    if before > 0 then table.insert(pieces, 1, borders[mode](x, axis, before, 1)) end
-    if after > 0 then table.insert(pieces, borders[mode](x, axis, after, -1)) end
-    x, none[k] = tensor.operations.cat(pieces, axis), 0
+    x, none[k] = x:pad(k + 2, before, geometry.after[k], { mode = mode }), 0
   end
   return x, option.merge(geometry, { before = none, after = none })
 end
