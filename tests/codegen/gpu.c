@@ -47,7 +47,8 @@ static const char *text_of(const char *path) {
 static int try_nnc(const char *command, const char *script, const char *flags, const char *output) {
     const char *line =
         arena_format(&arena, "\"$0\" %s \"$1\" --backend opencl %s >\"$2\" 2>\"$2.err\"", command, flags);
-    return run_program((const char *[]){"sh", "-c", line, NNC_BINARY_DIR "/nnc", script, output, NULL});
+    const char *program = NNC_BINARY_DIR "/nnc";
+    return run_program((const char *[]){"sh", "-c", line, program, script, output, NULL});
 }
 
 /* Runs nnc, and returns the file that holds its output. Oclgrind's optimiser can turn the arithmetic of an index into a
