@@ -97,11 +97,15 @@ static Launches launches(const char *script, int groups) {
     return found;
 }
 
+/* Sanitizers see the compiler but not the kernels, so under them all models are compiled, and only one is simulated. */
 static void expect_every_model_right_and_clean(void) {
     static const char *const NAMES[] = {"dense",  "convolution", "attention", "recurrent",
                                         "sparse", "products",    "scatters"};
-    for (size_t i = 0; i < sizeof NAMES / sizeof *NAMES; i++)
-        expect_right_and_clean(arena_format(&arena, MODELS "%s.lua", NAMES[i]), "");
+    for (size_t i = 0; i < sizeof NAMES / sizeof *NAMES; i++) {
+        const char *script = arena_format(&arena, MODELS "%s.lua", NAMES[i]);
+        if (SANITIZED && i > 0) nnc("inspect", script, "--show opencl");
+        else expect_right_and_clean(script, "");
+    }
 }
 
 Test(gpu, on_an_ordinary_device) { expect_every_model_right_and_clean(); }
@@ -159,7 +163,7 @@ Test(gpu, the_models_take_every_form) {
 }
 
 /* Each trial is checked against the untuned bits, and is dropped if they differ. */
-Test(gpu, every_candidate_gives_the_same_bits) {
+Test(gpu, every_candidate_gives_the_same_bits, .disabled = SANITIZED) {
     const char *script = MODELS "products.lua", *tuning = arena_format(&arena, "%s/tuning.json", folder);
     limit_device("64", "16384");
     unsetenv("OCLGRIND_DATA_RACES"); /* for speed */
