@@ -4,6 +4,7 @@
 #include "codegen/jit/compile.h"
 
 #include <criterion/criterion.h>
+#include <ctype.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -69,7 +70,7 @@ static int inner_loop_length(char *assembly, const char *multiply_add, const cha
     bool inside = false;
     for (char *rest = NULL, *line = strtok_r(assembly, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
         if (strncmp(line, ".LBB", 4) == 0) length = 0;
-        length += line[0] == '\t' && line[1] != '.';
+        length += line[0] == '\t' && islower((unsigned char)line[1]);
         inside |= strstr(line, multiply_add) != NULL;
         if (inside && strstr(line, branch)) return length;
     }
@@ -81,7 +82,7 @@ Test(native, a_register_tile_has_no_spills_and_no_stray_address_arithmetic) {
         const char *target, *multiply_add, *branch;
         int rows, vectors;
     } TILES[] = {{"avx512", "vfmadd", "\tj", 6, 4}, {"avx2", "vfmadd", "\tj", 6, 2}, {"neon", "fmla", "\tb.", 6, 4}};
-    enum { COUNTING = 5 }; /* two instructions scale the counter, and three step and test it */
+    enum { COUNTING = 6 }; /* three instructions make addresses of the counter, and three step and test it */
     for (size_t i = 0; i < sizeof TILES / sizeof *TILES; i++) {
         Target target = target_named(TILES[i].target);
         Probe probe = probe_new(&arena, &target);

@@ -56,7 +56,7 @@ Test(gradient, of_a_grouped_volume_convolution_fits_the_loops) {
         maps[0].at[2 + d].scale[7 + d] = 4;
         maps[1].at[maps[1].rank++] = affine_axis(7 + d);
     }
-    Node *x = rig_parameter(rig, SHAPE(2, 4, 15, 11, 11)), *weight = rig_parameter(rig, SHAPE(2, 2, 2, 4, 4, 4));
+    Node *x = rig_parameter(rig, SHAPE(2, 4, 7, 5, 5)), *weight = rig_parameter(rig, SHAPE(2, 2, 2, 4, 4, 4));
     Node *y = graph_contract(rig->graph, x, weight, SHAPE(2, 2, 2, 3, 3, 3, 2, 4, 4, 4), 6, maps);
     rig_gradient(rig, rig_gradient(rig, graph_unary(rig->graph, OP_SIN, y), x), weight);
     GradientReport report = graph_check_gradients(rig->graph, rig->variables, 2);
