@@ -47,8 +47,9 @@ static AxisSet unrolled_axes(const Nest *n, const Box *box) {
     int64_t rows = min_of(height, tile_rows(n->target, (int)columns));
     int64_t work = rows * columns * arithmetic_work(kernel, false);
     AxisSet axes = 0;
-    for (int a = kernel->loops.rank - 1; a >= kernel->rank && box->size[a] == kernel->loops.dims[a]; a--) {
-        if ((work *= box->size[a]) > UNROLLED_WORK) break;
+    for (int a = MAX_AXES - 1; a >= 0; a--) {
+        if (!(reduced_axes(kernel) & axis_set(a))) continue;
+        if (box->size[a] != kernel->loops.dims[a] || (work *= box->size[a]) > UNROLLED_WORK) break;
         axes |= axis_set(a);
     }
     return axes;

@@ -45,7 +45,7 @@ enum {
 
 typedef unsigned AxisSet;
 
-static inline AxisSet axis_set(int axis) { return axis <= NO_AXIS ? 0 : 1U << axis; }
+static inline AxisSet axis_set(int axis) { return axis == NO_AXIS ? 0 : 1U << axis; }
 static inline AxisSet axes_below(int axis) { return (1U << axis) - 1; }
 static inline int extent_of(const Shape *box, int axis) { return axis == NO_AXIS ? 1 : box->dims[axis]; }
 /* The points of a box on these axes. */
