@@ -177,6 +177,10 @@ Value loop_unary(LoopFunction *f, LoopUnary op, Value a) {
     return loop_append(f, (Instruction){CODE_UNARY, op, type.scalar, op == LOOP_ANY ? 1 : type.lanes, .args = {a}});
 }
 
+Value loop_by(LoopFunction *f, Value a, LoopBinary op, double number) {
+    return loop_binary(f, op, a, loop_constant(f, loop_type(f, a), number));
+}
+
 Value loop_fma(LoopFunction *f, Value a, Value b, Value addend) {
     LoopType type = {loop_type(f, a).scalar, widest(f, a, b, addend)};
     if (type.scalar != LOOP_F32 || !f->target.fused_multiply_add || is_float(f, a, 1) || is_float(f, b, 1))

@@ -74,6 +74,7 @@ Value loop_constant(LoopFunction *f, LoopType type, double number);
 Value loop_lane_numbers(LoopFunction *f, int lanes); /* i32 0, 1, 2... */
 
 Value loop_binary(LoopFunction *f, LoopBinary op, Value a, Value b);
+Value loop_by(LoopFunction *f, Value a, LoopBinary op, double number); /* with a constant of a's type */
 Value loop_fma(LoopFunction *f, Value a, Value b, Value addend); /* rounds twice on a target without the instruction */
 Value loop_select(LoopFunction *f, Value condition, Value yes, Value no);
 Value loop_convert(LoopFunction *f, Value value, LoopScalar to); /* a float must fit; a bool gives 0 or 1 */

@@ -1,5 +1,6 @@
 /* Transcendental functions as branch-free vector code. The coefficients are minimax fits of the relative error, lowest
-   power first. Subnormal numbers count as zero. tests/codegen/maths.c holds the error bounds. */
+   power first. Subnormal numbers count as zero. tests/codegen/maths.c holds the error bounds. No
+   expression here builds two operands, because C leaves their order open. */
 #include "codegen/loop/code.h"
 
 #include <float.h>
@@ -48,11 +49,6 @@ static Value mul(LoopFunction *f, Value a, Value b) { return loop_binary(f, LOOP
 static Value bits_of(LoopFunction *f, Value x) { return loop_reinterpret(f, x, LOOP_I32); }
 static Value from_bits(LoopFunction *f, Value bits) { return loop_reinterpret(f, bits, LOOP_F32); }
 
-/* `a` OP a constant. No expression here builds two operands, because C leaves their order open. */
-static Value by(LoopFunction *f, Value a, LoopBinary op, double number) {
-    return loop_binary(f, op, a, loop_constant(f, loop_type(f, a), number));
-}
-
 static Value add_multiple(LoopFunction *f, Value sum, Value x, double factor) {
     return loop_fma(f, x, real(f, factor), sum);
 }
@@ -71,7 +67,7 @@ static Value flip_sign(LoopFunction *f, Value x, Value sign_bit) {
     return from_bits(f, loop_binary(f, LOOP_XOR, bits_of(f, x), sign_bit));
 }
 
-static Value sign_bit_of(LoopFunction *f, Value x) { return by(f, bits_of(f, x), LOOP_AND, INT32_MIN); }
+static Value sign_bit_of(LoopFunction *f, Value x) { return loop_by(f, bits_of(f, x), LOOP_AND, INT32_MIN); }
 
 static Value horner(LoopFunction *f, const Polynomial *p, double scale, Value x) {
     Value sum = real(f, scale * p->at[p->count - 1]);
@@ -90,14 +86,14 @@ static Exponent split_exponent(LoopFunction *f, Value x) {
     Value rounder = real(f, ROUNDER + EXPONENT_BIAS - 1);
     Value biased = add_multiple(f, rounder, x, M_LOG2E), n = sub(f, biased, rounder);
     Value rest = add_multiple(f, add_multiple(f, x, n, -LN2_HIGH), n, -LN2_LOW);
-    return (Exponent){rest, from_bits(f, by(f, bits_of(f, biased), LOOP_SHL, FRACTION_BITS))};
+    return (Exponent){rest, from_bits(f, loop_by(f, bits_of(f, biased), LOOP_SHL, FRACTION_BITS))};
 }
 
 static Value exp_of(LoopFunction *f, Exponent x) { return mul(f, horner(f, &EXP, 2, x.rest), x.half_power); }
 
 static Value expm1_of(LoopFunction *f, Exponent x) {
     Value square = mul(f, x.rest, x.rest), small = loop_fma(f, square, horner(f, &EXPM1_TAIL, 1, x.rest), x.rest);
-    Value half = loop_fma(f, small, x.half_power, by(f, x.half_power, LOOP_SUB, 0.5));
+    Value half = loop_fma(f, small, x.half_power, loop_by(f, x.half_power, LOOP_SUB, 0.5));
     return add(f, half, half);
 }
 
@@ -108,10 +104,10 @@ typedef struct {
 
 static Mantissa split_mantissa(LoopFunction *f, Value x) {
     const int root_half_bits = 0x3f3504f3;
-    Value raised = by(f, bits_of(f, x), LOOP_ADD, ONE_BITS - root_half_bits);
-    Value exponent = by(f, by(f, raised, LOOP_SHR, FRACTION_BITS), LOOP_SUB, EXPONENT_BIAS);
-    Value mantissa = from_bits(f, by(f, by(f, raised, LOOP_AND, FRACTION_MASK), LOOP_ADD, root_half_bits));
-    Value excess = by(f, mantissa, LOOP_SUB, 1);
+    Value raised = loop_by(f, bits_of(f, x), LOOP_ADD, ONE_BITS - root_half_bits);
+    Value exponent = loop_by(f, loop_by(f, raised, LOOP_SHR, FRACTION_BITS), LOOP_SUB, EXPONENT_BIAS);
+    Value mantissa = from_bits(f, loop_by(f, loop_by(f, raised, LOOP_AND, FRACTION_MASK), LOOP_ADD, root_half_bits));
+    Value excess = loop_by(f, mantissa, LOOP_SUB, 1);
     return (Mantissa){loop_convert(f, exponent, LOOP_F32), excess};
 }
 
@@ -123,13 +119,13 @@ static Value log_of_normal(LoopFunction *f, Value x) {
 
 /* `log` where x is positive and finite, and the logarithm's special values elsewhere. */
 static Value mend_log(LoopFunction *f, Value x, Value log) {
-    log = loop_select(f, by(f, x, LOOP_LT, INFINITY), log, x);
-    log = replace(f, log, by(f, x, LOOP_LT, FLT_MIN), -INFINITY);
-    return replace(f, log, by(f, x, LOOP_LT, 0), NAN);
+    log = loop_select(f, loop_by(f, x, LOOP_LT, INFINITY), log, x);
+    log = replace(f, log, loop_by(f, x, LOOP_LT, FLT_MIN), -INFINITY);
+    return replace(f, log, loop_by(f, x, LOOP_LT, 0), NAN);
 }
 
 static Value log1p_of(LoopFunction *f, Value x) {
-    Value sum = by(f, x, LOOP_ADD, 1), lost = sub(f, x, by(f, sum, LOOP_SUB, 1));
+    Value sum = loop_by(f, x, LOOP_ADD, 1), lost = sub(f, x, loop_by(f, sum, LOOP_SUB, 1));
     Value correction = loop_binary(f, LOOP_DIV, lost, sum);
     return mend_log(f, sum, add(f, log_of_normal(f, sum), correction));
 }
@@ -151,7 +147,7 @@ static Value resized(LoopFunction *f, Value x, int lanes) {
 static Value root_of(LoopFunction *f, Value x) {
     Value estimate = loop_unary(f, LOOP_INVERSE_ROOT, resized(f, x, f->target.lanes));
     estimate = resized(f, estimate, loop_type(f, x).lanes);
-    Value root = mul(f, x, estimate), half_inverse = by(f, estimate, LOOP_MUL, 0.5);
+    Value root = mul(f, x, estimate), half_inverse = loop_by(f, estimate, LOOP_MUL, 0.5);
     Value shortfall = loop_fma(f, loop_unary(f, LOOP_NEG, root), half_inverse, real(f, 0.5));
     root = loop_fma(f, root, shortfall, root);
     half_inverse = loop_fma(f, half_inverse, shortfall, half_inverse);
@@ -162,33 +158,35 @@ static Value root_of(LoopFunction *f, Value x) {
 
 /* The 32 bits of TURNS_PER_RADIAN that start at bit `position`, counted from its top. */
 static Value turn_bits(LoopFunction *f, Value position) {
-    Value word = by(f, position, LOOP_SHR, 5), shift = by(f, position, LOOP_AND, 31), pair[2];
+    Value word = loop_by(f, position, LOOP_SHR, 5), shift = loop_by(f, position, LOOP_AND, 31), pair[2];
     for (int k = 0; k < 2; k++) {
         pair[k] = whole(f, TURNS_PER_RADIAN[k]);
         for (int i = 1; i < 6; i++) {
-            Value here = by(f, word, LOOP_EQ, i);
+            Value here = loop_by(f, word, LOOP_EQ, i);
             pair[k] = loop_select(f, here, whole(f, TURNS_PER_RADIAN[i + k]), pair[k]);
         }
     }
-    Value high = loop_binary(f, LOOP_SHL, pair[0], shift), halved = by(f, pair[1], LOOP_SHR, 1);
-    return loop_binary(f, LOOP_OR, high, loop_binary(f, LOOP_SHR, halved, by(f, shift, LOOP_XOR, 31)));
+    Value high = loop_binary(f, LOOP_SHL, pair[0], shift), halved = loop_by(f, pair[1], LOOP_SHR, 1);
+    return loop_binary(f, LOOP_OR, high, loop_binary(f, LOOP_SHR, halved, loop_by(f, shift, LOOP_XOR, 31)));
 }
 
 /* The same angle between -pi and pi, by Payne and Hanek's method: whole turns fall off the top of an i32. */
 static Value reduce_huge_angle(LoopFunction *f, Value x) {
     Value bits = bits_of(f, loop_unary(f, LOOP_ABS, x));
-    Value mantissa = by(f, by(f, bits, LOOP_AND, FRACTION_MASK), LOOP_OR, FRACTION_MASK + 1);
-    Value position = by(f, by(f, bits, LOOP_SHR, FRACTION_BITS), LOOP_ADD, 32 - EXPONENT_BIAS - FRACTION_BITS);
+    Value mantissa = loop_by(f, loop_by(f, bits, LOOP_AND, FRACTION_MASK), LOOP_OR, FRACTION_MASK + 1);
+    Value position =
+        loop_by(f, loop_by(f, bits, LOOP_SHR, FRACTION_BITS), LOOP_ADD, 32 - EXPONENT_BIAS - FRACTION_BITS);
     Value coarse = mul(f, mantissa, turn_bits(f, position));
-    Value next_bits = loop_convert(f, by(f, turn_bits(f, by(f, position, LOOP_ADD, 32)), LOOP_SHR, 8), LOOP_F32);
-    Value fine = by(f, mul(f, loop_convert(f, mantissa, LOOP_F32), next_bits), LOOP_MUL, 0x1p-24);
+    Value next_bits =
+        loop_convert(f, loop_by(f, turn_bits(f, loop_by(f, position, LOOP_ADD, 32)), LOOP_SHR, 8), LOOP_F32);
+    Value fine = loop_by(f, mul(f, loop_convert(f, mantissa, LOOP_F32), next_bits), LOOP_MUL, 0x1p-24);
     Value turn = loop_convert(f, add(f, coarse, loop_convert(f, fine, LOOP_I32)), LOOP_F32);
-    Value angle = by(f, turn, LOOP_MUL, 2 * M_PI * 0x1p-32);
+    Value angle = loop_by(f, turn, LOOP_MUL, 2 * M_PI * 0x1p-32);
     return flip_sign(f, angle, sign_bit_of(f, x));
 }
 
 static Value moderate_angle(LoopFunction *f, Value x) {
-    Value size = loop_unary(f, LOOP_ABS, x), finite = by(f, size, LOOP_LT, INFINITY);
+    Value size = loop_unary(f, LOOP_ABS, x), finite = loop_by(f, size, LOOP_LT, INFINITY);
     Value huge = loop_binary(f, LOOP_AND, finite, loop_binary(f, LOOP_LT, real(f, 8192), size));
     Value angle = loop_variable(f, x);
     loop_if(f, loop_unary(f, LOOP_ANY, huge));
@@ -200,12 +198,12 @@ static Value moderate_angle(LoopFunction *f, Value x) {
 /* sin(x + phase pi), as the sine of the distance to the nearest zero. */
 static Value sine_of(LoopFunction *f, Value x, double phase) {
     x = moderate_angle(f, x);
-    Value rounded = by(f, add_multiple(f, real(f, phase), x, M_1_PI), LOOP_ADD, ROUNDER);
-    Value zero = by(f, by(f, rounded, LOOP_SUB, ROUNDER), LOOP_SUB, phase);
+    Value rounded = loop_by(f, add_multiple(f, real(f, phase), x, M_1_PI), LOOP_ADD, ROUNDER);
+    Value zero = loop_by(f, loop_by(f, rounded, LOOP_SUB, ROUNDER), LOOP_SUB, phase);
     for (int i = 0; i < 3; i++) x = add_multiple(f, x, zero, -PI_PARTS[i]);
     Value square = mul(f, x, x), cube = mul(f, x, square);
     Value sine = clamp(f, loop_fma(f, cube, horner(f, &SIN_TAIL, 1, square), x), -1, 1);
-    return flip_sign(f, sine, by(f, bits_of(f, rounded), LOOP_SHL, 31));
+    return flip_sign(f, sine, loop_by(f, bits_of(f, rounded), LOOP_SHL, 31));
 }
 
 /* A number held as a sum, for twice the precision. */
@@ -222,12 +220,12 @@ static Pair exact_sum(LoopFunction *f, Value a, Value b) {
 /* By log(1 + u) = 2 atanh(s), with s = u / (2 + u) and so 2 s = u - u s. */
 static Pair precise_log(LoopFunction *f, Value x) {
     Mantissa m = split_mantissa(f, x);
-    Value divisor = by(f, m.excess, LOOP_ADD, 2), s = loop_binary(f, LOOP_DIV, m.excess, divisor);
+    Value divisor = loop_by(f, m.excess, LOOP_ADD, 2), s = loop_binary(f, LOOP_DIV, m.excess, divisor);
     Value remainder = add_multiple(f, m.excess, s, -2);
     remainder = loop_fma(f, loop_unary(f, LOOP_NEG, m.excess), s, remainder);
     Value square = mul(f, s, s), cube = mul(f, s, square), tail = mul(f, cube, horner(f, &TWICE_ATANH_TAIL, 1, square));
     tail = add_multiple(f, add_multiple(f, tail, loop_binary(f, LOOP_DIV, remainder, divisor), 2), m.exponent, LN2_LOW);
-    Value octaves = by(f, m.exponent, LOOP_MUL, LN2_HIGH);
+    Value octaves = loop_by(f, m.exponent, LOOP_MUL, LN2_HIGH);
     Pair lead = exact_sum(f, octaves, add(f, s, s));
     return exact_sum(f, lead.high, add(f, lead.low, tail));
 }
@@ -236,12 +234,12 @@ static Value pow_of_size(LoopFunction *f, Value size, Value y) {
     Pair log = precise_log(f, size);
     Value high = mul(f, y, mend_log(f, size, log.high));
     Value low = loop_fma(f, y, log.low, loop_fma(f, y, log.high, loop_unary(f, LOOP_NEG, high)));
-    Value in_range = by(f, loop_unary(f, LOOP_ABS, high), LOOP_LT, 100);
+    Value in_range = loop_by(f, loop_unary(f, LOOP_ABS, high), LOOP_LT, 100);
     Exponent exponent = split_exponent(f, high);
     exponent.rest = add(f, exponent.rest, loop_select(f, in_range, low, real(f, 0)));
     Value power = exp_of(f, exponent);
-    power = replace(f, power, by(f, y, LOOP_EQ, 0), 1);
-    return replace(f, power, by(f, size, LOOP_EQ, 1), 1);
+    power = replace(f, power, loop_by(f, y, LOOP_EQ, 0), 1);
+    return replace(f, power, loop_by(f, size, LOOP_EQ, 1), 1);
 }
 
 static Value is_fraction(LoopFunction *f, Value y) {
@@ -250,10 +248,10 @@ static Value is_fraction(LoopFunction *f, Value y) {
 
 static Value pow_of(LoopFunction *f, Value x, Value y) {
     Value size = loop_unary(f, LOOP_ABS, x), power = pow_of_size(f, size, y);
-    Value not_even = is_fraction(f, by(f, y, LOOP_MUL, 0.5)), fraction = is_fraction(f, y);
-    Value odd = loop_binary(f, LOOP_AND, not_even, by(f, fraction, LOOP_XOR, true));
+    Value not_even = is_fraction(f, loop_by(f, y, LOOP_MUL, 0.5)), fraction = is_fraction(f, y);
+    Value odd = loop_binary(f, LOOP_AND, not_even, loop_by(f, fraction, LOOP_XOR, true));
     power = loop_select(f, odd, flip_sign(f, power, sign_bit_of(f, x)), power);
-    Value negative = by(f, x, LOOP_LT, 0), finite = by(f, size, LOOP_LT, INFINITY);
+    Value negative = loop_by(f, x, LOOP_LT, 0), finite = loop_by(f, size, LOOP_LT, INFINITY);
     return replace(f, power, loop_binary(f, LOOP_AND, fraction, loop_binary(f, LOOP_AND, negative, finite)), NAN);
 }
 

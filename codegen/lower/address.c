@@ -7,8 +7,7 @@
 static Value plus(LoopFunction *f, Value a, Value b) { return a && b ? loop_binary(f, LOOP_ADD, a, b) : a ? a : b; }
 
 Value with_number(LoopFunction *f, LoopBinary op, Value value, int64_t number) {
-    LoopScalar scalar = loop_type(f, value).scalar;
-    return loop_binary(f, op, value, loop_constant(f, (LoopType){scalar, 1}, (double)number));
+    return loop_by(f, value, op, (double)number);
 }
 
 static Value times(LoopFunction *f, Value value, int64_t factor) {

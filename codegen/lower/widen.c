@@ -16,10 +16,6 @@ int positions_in_word(const Access *access, int axis) {
     return access_is_encoded(access) && input_coordinate(access).scale[axis] == 1 ? form_of(access).per_word : 1;
 }
 
-static Value by(LoopFunction *f, Value value, LoopBinary op, double number) {
-    return loop_binary(f, op, value, loop_constant(f, loop_type(f, value), number));
-}
-
 /* Where a point's inputs lie. Each is a scalar, or a vector if the lanes have different inputs. */
 typedef struct {
     Value scale, word; /* distances from the first word of the output */
@@ -40,31 +36,32 @@ static Place place_of(Evaluator *e, Point *point, const Access *access) {
     position.offset -= known_field;
     Value input = is_plain ? position_value(f, position) : coordinate_value(e, point, &coordinate);
     if (indexed)
-        input = loop_binary(f, LOOP_ADD, input, by(f, evaluate_term(e, point, access->index), LOOP_MUL, indexed));
+        input = loop_binary(f, LOOP_ADD, input, loop_by(f, evaluate_term(e, point, access->index), LOOP_MUL, indexed));
 
-    Value group = form.groups > 1 ? by(f, input, LOOP_SHR, __builtin_ctz(I4_GROUP)) : by(f, input, LOOP_MUL, 0);
-    Value words_before = loop_binary(f, LOOP_ADD, by(f, input, LOOP_SHR, __builtin_ctz((unsigned)form.per_word)),
-                                     by(f, group, LOOP_ADD, form.scale_words));
-    return (Place){.scale = by(f, group, LOOP_MUL, (double)form.group_words * ENCODED_PANEL),
-                   .word = by(f, words_before, LOOP_MUL, ENCODED_PANEL),
+    Value group =
+        form.groups > 1 ? loop_by(f, input, LOOP_SHR, __builtin_ctz(I4_GROUP)) : loop_by(f, input, LOOP_MUL, 0);
+    Value words_before = loop_binary(f, LOOP_ADD, loop_by(f, input, LOOP_SHR, __builtin_ctz((unsigned)form.per_word)),
+                                     loop_by(f, group, LOOP_ADD, form.scale_words));
+    return (Place){.scale = loop_by(f, group, LOOP_MUL, (double)form.group_words * ENCODED_PANEL),
+                   .word = loop_by(f, words_before, LOOP_MUL, ENCODED_PANEL),
                    .field = is_aligned ? loop_constant(f, (LoopType){LOOP_I32, 1}, (double)known_field)
-                                       : by(f, loop_convert(f, input, LOOP_I32), LOOP_AND, form.per_word - 1)};
+                                       : loop_by(f, loop_convert(f, input, LOOP_I32), LOOP_AND, form.per_word - 1)};
 }
 
 /* Moves a field to the top of its word, with zeros below. */
 static Value field_at_top(LoopFunction *f, Value word, Value field, int bits) {
-    Value shift = by(f, by(f, field, LOOP_MUL, -bits), LOOP_ADD, WORD_BITS - bits);
-    return by(f, loop_binary(f, LOOP_SHL, word, shift), LOOP_AND, -(1 << (WORD_BITS - bits)));
+    Value shift = loop_by(f, loop_by(f, field, LOOP_MUL, -bits), LOOP_ADD, WORD_BITS - bits);
+    return loop_by(f, loop_binary(f, LOOP_SHL, word, shift), LOOP_AND, -(1 << (WORD_BITS - bits)));
 }
 
 /* An f16's exponent has 3 bits fewer than an f32's, and a bias of 112 less. Taken for a normal number, a subnormal one
    comes out halfway between itself and the least normal number. No step makes a subnormal f32, which may be flushed. */
 static Value f16_value(LoopFunction *f, Value top) {
-    Value size = by(f, by(f, by(f, top, LOOP_AND, INT32_MAX), LOOP_SHR, 3), LOOP_ADD, 112 << 23);
+    Value size = loop_by(f, loop_by(f, loop_by(f, top, LOOP_AND, INT32_MAX), LOOP_SHR, 3), LOOP_ADD, 112 << 23);
     Value normal = loop_reinterpret(f, size, LOOP_F32);
-    Value subnormal = by(f, loop_binary(f, LOOP_ADD, normal, normal), LOOP_SUB, 0x1p-14);
+    Value subnormal = loop_by(f, loop_binary(f, LOOP_ADD, normal, normal), LOOP_SUB, 0x1p-14);
     size = loop_reinterpret(f, loop_binary(f, LOOP_MIN, normal, subnormal), LOOP_I32);
-    return loop_reinterpret(f, loop_binary(f, LOOP_OR, size, by(f, top, LOOP_AND, INT32_MIN)), LOOP_F32);
+    return loop_reinterpret(f, loop_binary(f, LOOP_OR, size, loop_by(f, top, LOOP_AND, INT32_MIN)), LOOP_F32);
 }
 
 /* A masked load gives a word of zeros, which stands for 0 in every encoding. */

@@ -5,7 +5,7 @@ Value always(const Group *g) { return loop_constant(g->f, (LoopType){LOOP_BOOL, 
 Value word_constant(const Group *g, int number) { return loop_constant(g->f, (LoopType){LOOP_I32, 1}, number); }
 
 Value index_by(const Group *g, Value index, LoopBinary op, int64_t number) {
-    return loop_binary(g->f, op, index, loop_index(g->f, number));
+    return loop_by(g->f, index, op, (double)number);
 }
 
 Value index_sum(const Group *g, Value a, Value b) { return loop_binary(g->f, LOOP_ADD, a, b); }
