@@ -67,7 +67,7 @@ Value loop_apply(LoopFunction *f, Op op, DType dtype, const Value *args) {
     case OP_NEG: return real ? loop_unary(f, LOOP_NEG, x) : loop_binary(f, LOOP_SUB, like(f, x, 0), x);
     case OP_ABS: return real ? loop_unary(f, LOOP_ABS, x) : extreme(f, LOOP_MAX, x, loop_apply(f, OP_NEG, dtype, args));
     case OP_FLOOR: return real ? floor_of(f, x) : x;
-    case OP_SQRT: return target_estimates_roots(&f->target) ? call(f, op, x, NO_VALUE) : loop_unary(f, LOOP_SQRT, x);
+    case OP_SQRT: return f->target.estimates_roots ? call(f, op, x, NO_VALUE) : loop_unary(f, LOOP_SQRT, x);
     case OP_ADD: return loop_binary(f, LOOP_ADD, x, args[1]);
     case OP_SUB: return loop_binary(f, LOOP_SUB, x, args[1]);
     case OP_MUL: return loop_binary(f, LOOP_MUL, x, args[1]);

@@ -70,7 +70,6 @@ CpuCosts cpu_costs_for_driver(void) {
     costs.barrier = 20000;
     costs.unrolled_work = 24;
     costs.small_tile = 0;
-    costs.is_terse = true;
     return costs;
 }
 

@@ -4,8 +4,6 @@
 #ifndef NNC_CODEGEN_CPU_COSTS_H
 #define NNC_CODEGEN_CPU_COSTS_H
 
-#include <stdbool.h>
-
 enum { LINE_ELEMENTS = 16 }; /* of a cache line */
 
 typedef struct {
@@ -36,7 +34,6 @@ typedef struct {
     /* The length of the code. */
     int unrolled_work; /* of a loop's body: more would cost compile time and gain nothing */
     int small_tile;    /* vectors; so few multiply-adds would not cover a loop's own instructions */
-    bool is_terse;     /* one size of register tile serves for all rows if it can, and long epilogues take one vector */
 
     /* Other ways to the same sum. */
     double winograd_products;         /* for each element of a convolution's tensors, from which its transforms pay */

@@ -16,7 +16,8 @@ static const Target X86_SETS[] = {
      .fused_multiply_add = true,
      .rounds = true,
      .steers_caches = true,
-     .embeds_broadcasts = true},
+     .embeds_broadcasts = true,
+     .estimates_roots = true},
     {.name = "avx2",
      .kind = NNC_PLAN_AVX2,
      .cpu = "x86-64",
@@ -109,7 +110,8 @@ static const Target CORTEX_M_SETS[] = {
      .features = "+vfp4d16sp",
      .lanes = 1,
      .registers = 16,
-     .fused_multiply_add = true},
+     .fused_multiply_add = true,
+     .has_no_cache = true},
     {0},
 };
 
@@ -136,8 +138,6 @@ static Target target_of(const Target *set, const Platform *platform) {
     target.pointer_bytes = platform_pointer_bytes(platform);
     target.cores = platform->system == SYSTEM_WASI || platform->architecture == ARCH_CORTEX_M ? 1 : FEW_CORES;
     target.costs = CPU_COSTS;
-    /* With neither vectors nor a cache, a transposed copy would only take memory. */
-    if (platform->architecture == ARCH_CORTEX_M) target.costs.scattered_lane = 0;
     target.sweeps = CPU_SWEEP_COSTS;
     return target;
 }
@@ -189,7 +189,8 @@ enum { ORDINARY_COMPUTE_UNITS = 64 };
 
 Target target_opencl(nnc_plan_kind kind, int64_t group_size, int64_t local_bytes, int lanes) {
     /* Static, so that even its padding is zero. */
-    static const Target COMMON = {.fused_multiply_add = true, .rounds = true, .cores = FEW_CORES};
+    static const Target COMMON = {
+        .fused_multiply_add = true, .rounds = true, .compiles_slowly = true, .cores = FEW_CORES};
     Target target = COMMON;
     target.kind = kind;
     target.costs = cpu_costs_for_driver();

@@ -21,10 +21,14 @@ typedef struct {
     int lanes, registers;                /* f32 lanes in a vector, and vector registers */
     int pointer_bytes;                   /* and so an index's, for LLVM */
     bool fused_multiply_add;
-    bool rounds;                 /* a float to a whole one, in one instruction */
-    bool steers_caches;          /* with prefetches and streaming stores */
-    bool keeps_denormals;        /* it has no mode that flushes them to zero, and may be slow on them */
-    bool embeds_broadcasts;      /* a multiply-add can take one factor from an element in memory */
+    bool rounds;            /* a float to a whole one, in one instruction */
+    bool steers_caches;     /* with prefetches and streaming stores */
+    bool keeps_denormals;   /* it has no mode that flushes them to zero, and may be slow on them */
+    bool embeds_broadcasts; /* a multiply-add can take one factor from an element in memory */
+    bool estimates_roots;   /* it has an estimate of 1 / sqrt(x) that is good to 14 bits */
+    bool has_no_cache;      /* and no vectors, so a transposed copy would only take memory */
+    bool compiles_slowly; /* so one size of register tile serves all rows if it can, and long epilogues take one vector
+                           */
     int group_size, local_bytes; /* on a GPU, the most that a work-group may use */
     int cores;                   /* to plan for, or compute units; on a CPU it never changes a result's bits */
     CpuCosts costs;
@@ -36,9 +40,6 @@ typedef struct {
 /* A work-group has none, but for the strips of vast tensors, which may take so many bytes of its local memory. */
 static inline bool target_has_scratch(const Target *target) { return !nnc_is_opencl(target->kind); }
 static inline int target_strip_bytes(const Target *target) { return target->local_bytes / 4 * 3; }
-
-/* Whether it has an estimate of 1 / sqrt(x) that is good to 14 bits. */
-static inline bool target_estimates_roots(const Target *target) { return target->kind == NNC_PLAN_AVX512; }
 
 /* The best instruction set of this machine. */
 Target target_host(void);

@@ -55,7 +55,7 @@ static void apply_to_rows(const Probe *p, Op op, DType from, DType to, int first
 static double allowed_error(const Accuracy *bound, const Target *target, double x, double exact) {
     double ulps = bound->ulps, absolute = bound->absolute;
     if (bound->op == OP_POW && !target->fused_multiply_add) ulps += 2 * fabs(log(fabs(exact)));
-    if (bound->op == OP_SQRT && target_estimates_roots(target) && x < 0x1p-100) ulps = 1;
+    if (bound->op == OP_SQRT && target->estimates_roots && x < 0x1p-100) ulps = 1;
     if (absolute && fabs(x) > 8192) absolute = 4e-7;
     return ldexp(ulps, ilogb(exact) - 23) + absolute;
 }

@@ -20,7 +20,7 @@ static int vectors_across(const Nest *n, int rows, int width) {
     if (kernel_is_contraction(n->kernel))
         return best_covering(n->target, rows, (int)ceil_div(width, n->target->lanes)).vectors;
     int work = arithmetic_work(n->kernel, false), vectors = 4;
-    if (n->target->costs.is_terse) work += arithmetic_work(n->kernel, true);
+    if (n->target->compiles_slowly) work += arithmetic_work(n->kernel, true);
     while (vectors > 1 && vectors * work > n->target->costs.unrolled_work) vectors /= 2;
     return vectors;
 }
@@ -229,7 +229,7 @@ static AxisSet axes_around_panels(const Nest *n) {
 
 static int rows_at_once(const Nest *n, const Box *box, int vectors) {
     int most = tile_rows(n->target, vectors), extent = box_size(box, n->kernel->row_axis);
-    for (int rows = most; n->target->costs.is_terse && 3 * rows >= 2 * most; rows--)
+    for (int rows = most; n->target->compiles_slowly && 3 * rows >= 2 * most; rows--)
         if (extent % rows == 0) return rows;
     return most;
 }

@@ -38,8 +38,8 @@ static double vector_cycles(const Kernel *kernel, const Shape *box, bool after_r
         Walk walk = widens_in_panels(access, target) ? WALK_CONTIGUOUS : access_walk(access, axis, target);
         if (kernel->kind == KERNEL_SCATTER && access_stores(access))
             cycles += target->costs.scattered_row * (walk == WALK_SCATTERED ? lanes : 1);
-        else if (walk == WALK_SCATTERED)
-            cycles += is_transposition(kernel) ? target->costs.transposed_vector : target->costs.scattered_lane * lanes;
+        else if (walk == WALK_SCATTERED && is_transposition(kernel)) cycles += target->costs.transposed_vector;
+        else if (walk == WALK_SCATTERED) cycles += target->has_no_cache ? 0 : target->costs.scattered_lane * lanes;
         else if (access_stores(access)) cycles += 1;
     }
     return cycles;
