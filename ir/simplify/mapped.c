@@ -159,16 +159,21 @@ Node *simplify_mapped(Simplifier *s, Node *node) {
     return loops.rank == node->shape.rank ? drop_reduction(s, node, reads) : NULL;
 }
 
+static bool repeats_nothing(const Node *view) {
+    for (int d = 0; d < view->maps->rank; d++)
+        if (__builtin_popcount(affine_axes(&view->maps->at[d], &view->shape)) > 1) return false;
+    return map_axes(view->maps, &view->shape) == shape_axes(&view->shape);
+}
+
 Node *reorder_reduction(Simplifier *s, const Node *old) {
     if (old->op != OP_VIEW || !op_is_reduction(old->args[0]->op) || s->rewrite.uses[old->args[0]->id] > 1) return NULL;
     const Node *reduction = old->args[0];
-    Map order;
     int reduced = reduction->loops.rank - reduction->shape.rank;
-    if (old->shape.rank + reduced > MAX_AXES || !map_invert(old->maps, &old->shape, &reduction->shape, &order))
+    if (old->shape.rank + reduced > MAX_AXES || !repeats_nothing(old) || !map_in_bounds(old->maps, &old->shape, &reduction->shape))
         return NULL;
 
     Shape loops = old->shape;
-    order = *old->maps;
+    Map order = *old->maps;
     for (int a = reduction->shape.rank; a < reduction->loops.rank; a++) {
         order.at[order.rank++] = affine_axis(loops.rank);
         loops.dims[loops.rank++] = reduction->loops.dims[a];

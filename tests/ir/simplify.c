@@ -29,6 +29,15 @@ Test(simplify, views_on_both_sides_fold_into_a_contraction) {
     rig_close(rig);
 }
 
+Test(simplify, a_contraction_gives_only_the_slice_that_is_used) {
+    Rig *rig = rig_open(0);
+    Node *y = rig_convolve(rig, rig_parameter(rig, SHAPE(2, 3, 9)), rig_parameter(rig, SHAPE(4, 3, 3)), 1, 2);
+    const Graph *graph = rig_simplify(rig, graph_narrow(rig->graph, y, 2, 1, 7));
+    cr_expect_eq(count_nodes(graph, OP_VIEW), 0);
+    cr_expect(shape_equal(&last_node(graph, OP_CONTRACT)->shape, SHAPE(2, 4, 7)));
+    rig_close(rig);
+}
+
 Test(simplify, the_weight_gradient_of_one_row_is_an_outer_product) {
     Rig *rig = rig_open(0);
     Node *weight = rig_parameter(rig, SHAPE(5, 4)), *y = rig_linear(rig, rig_parameter(rig, SHAPE(1, 4)), weight);
