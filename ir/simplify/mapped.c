@@ -169,7 +169,8 @@ Node *reorder_reduction(Simplifier *s, const Node *old) {
     if (old->op != OP_VIEW || !op_is_reduction(old->args[0]->op) || s->rewrite.uses[old->args[0]->id] > 1) return NULL;
     const Node *reduction = old->args[0];
     int reduced = reduction->loops.rank - reduction->shape.rank;
-    if (old->shape.rank + reduced > MAX_AXES || !repeats_nothing(old) || !map_in_bounds(old->maps, &old->shape, &reduction->shape))
+    if (old->shape.rank + reduced > MAX_AXES || !repeats_nothing(old) ||
+        !map_in_bounds(old->maps, &old->shape, &reduction->shape))
         return NULL;
 
     Shape loops = old->shape;

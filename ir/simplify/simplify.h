@@ -54,7 +54,8 @@ Node *simplify_concat(Simplifier *s, Node *node);
 /* Fills in what is known of a new concatenation and its pieces. */
 void note_concat(Simplifier *s, const Node *concat);
 
-/* The image of an old view that reorders or slices a reduction with no other use: a reduction that gives just that. Otherwise NULL. */
+/* The image of an old view that reorders or slices a reduction with no other use: a reduction that gives just that.
+ * Otherwise NULL. */
 Node *reorder_reduction(Simplifier *s, const Node *old);
 
 /* For each node of the old graph, NULL unless it is a sum with terms that can be stacked. */

@@ -129,7 +129,7 @@ static Node *reduce(Maker *m, Node *x) {
 
 /* Makes coordinate `at` a sliding window over `size` elements, whose places are `axis`. Returns the window's axis. */
 static int add_window(Maker *m, Shape *loops, int axis, int size, Affine *at) {
-    int taps = between(m, 1, 4), stride = one_in(m, 2) ? 1 : between(m, 2, 5);
+    int taps = between(m, 1, one_in(m, 5) ? 11 : 4), stride = one_in(m, 2) ? 1 : between(m, 2, 5);
     int dilation = one_in(m, 4) ? between(m, 2, 3) : 1, padding = between(m, 0, taps - 1);
     int window = add_axis(loops, taps);
     loops->dims[axis] = (int)max_of(0, size + 2 * padding - dilation * (taps - 1) - 1) / stride + 1;

@@ -43,6 +43,18 @@ Test(fusing, a_wide_convolution_takes_fewer_products_by_winograd) {
     release(planned);
 }
 
+Test(fusing, winograd_serves_any_long_filter_and_merged_rows) {
+    static const int TAPS[] = {3, 4, 5, 7, 15};
+    for (size_t t = 0; t < sizeof TAPS / sizeof *TAPS; t++) {
+        char taps[16];
+        snprintf(taps, sizeof taps, "taps=%d", TAPS[t]);
+        Planned planned = plan(MODEL("text_filter"), taps, FEW_CORES);
+        double direct = 3 * 2.0 * 8 * 128 * 128 * TAPS[t] * (101 - TAPS[t]); /* forward, and both gradients */
+        cr_expect_leq(flops_of(planned.schedule), 0.65 * direct, "%s", taps);
+        release(planned);
+    }
+}
+
 static bool measures_a_temporary(const Kernel *kernel) {
     return finds_magnitude(kernel) && !reads_peaks(kernel) && kernel->accesses.items[0]->after.count &&
            kernel->accesses.items[0]->after.items[0]->kernel->kind == KERNEL_REDUCE &&

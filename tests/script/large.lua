@@ -41,6 +41,9 @@ convolution("winograd without padding, in groups", nn.Conv2d(48, 48, 3, { groups
 convolution("winograd with one run", nn.Conv2d(24, 24, 3, { padding = 1 }), 24, 40, 4)
 convolution("winograd on a signal", nn.Conv1d(48, 48, 3, { padding = 2 }), 48, 101)
 convolution("winograd on a volume", nn.Conv3d(8, 8, 3, { padding = 1 }), 8, 4, 4, 8)
+convolution("winograd with four taps", nn.Conv1d(48, 48, 4), 48, 70)
+convolution("winograd with five taps", nn.Conv2d(12, 12, 5, { padding = 2 }), 12, 16, 18)
+convolution("winograd with runs of taps", nn.Conv1d(16, 20, 15, { padding = 7 }), 16, 130)
 convolution("the phases of a strided gradient", nn.Conv2d(4, 20, 5, { stride = { 2, 3 }, padding = 2 }), 4, 11, 17)
 
 test("a frozen weight is packed again after each change", function()

@@ -7,14 +7,13 @@
 typedef struct {
     Graph *graph; /* the new one */
     const CpuCosts *costs;
-    Table padded; /* a convolution and its weight gradient read the same tensor */
-    Table transformed;
-    Node *matrices[3]; /* of Winograd's transforms, once they are needed */
+    Table padded;                /* a convolution and its weight gradient read the same tensor */
+    Table transformed, matrices; /* by Winograd's transforms, and of them */
 } Preparer;
 
 /* A contraction whose operands are padded. */
 Node *padded_contraction(Preparer *p, Node *const *args, const Map *maps, const Shape *loops, int rank, Bound bound);
-/* NULL if the contraction is not a large convolution with three taps. */
+/* NULL if the contraction is not a large convolution with three taps or more. */
 Node *winograd_contraction(Preparer *p, const Node *node, Node *const *args);
 /* An OP_SCATTER_ADD, in whichever form suits its sizes. */
 Node *prepare_scatter(Preparer *p, const Node *node, Node *const *args);
