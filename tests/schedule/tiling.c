@@ -41,6 +41,21 @@ Test(tiling, a_deep_product_is_summed_in_blocks_that_carry_their_totals) {
     release(planned);
 }
 
+Test(tiling, passes_over_a_large_product_take_smaller_tiles_than_it_does) {
+    Planned planned = plan(MODEL("word_model"), NULL, FEW_CORES);
+    int passes = 0;
+    EACH (member, planned.schedule->kernels) {
+        const Kernel *kernel = *member;
+        if (!comes_from(kernel, "cross_entropy") || shape_elements(&kernel->loops) < 1000000) continue;
+        Shape tile = kernel_tile(kernel);
+        cr_expect_leq(shape_elements(&tile), 100000);
+        passes++;
+    }
+    cr_expect_geq(passes, 4);
+    cr_expect_leq(kernel_tiles(largest_product(planned.schedule)), 32);
+    release(planned);
+}
+
 Test(tiling, a_grid_keeps_the_sizes_that_suit_every_member) {
     Grid rows = {1, {{.parts = 1024, .least = 128, .most = 1024}}}, sequences = {1, {{16, 1, 16}}};
     cr_assert(grid_narrow(&rows, &sequences));

@@ -26,6 +26,10 @@ JobList form_jobs(Arena *arena, const CostModel *costs, KernelList kernels, cons
                   const SweepJob **sweeps);
 /* The job of all the kernels within a recurrence. Its time is that of one step. */
 Job *recurrence_job(Arena *arena, const CostModel *costs, KernelList kernels, const Recurrence *recurrence);
+/* With the first kernel cut along these axes. Its time is infinite if the others cannot follow. */
+Job job_cut_alike(Arena *arena, const CostModel *costs, KernelList kernels, const Axes *axes);
+/* The job in parts that must run one after another, if some of its kernels need much smaller tiles. */
+JobList part_job(Arena *arena, const CostModel *costs, Job *job);
 /* The jobs of one stage, with those joined that gain from reading a tensor together. */
 JobList join_siblings(Arena *arena, const CostModel *costs, JobList jobs);
 

@@ -106,13 +106,24 @@ static void add_stage(Writer *w, JobList jobs) {
     }
 }
 
+/* A job in parts takes a stage for each. */
+static void add_in_parts(Writer *w, Arena *arena, JobList jobs) {
+    LIST(JobList) stages = {0};
+    EACH (job, jobs) {
+        JobList parts = part_job(arena, w->costs, *job);
+        while (stages.count < parts.count) PUSH(arena, stages, (JobList){0});
+        for (int s = 0; s < parts.count; s++) PUSH(arena, stages.items[s], parts.items[s]);
+    }
+    EACH (stage, stages) add_stage(w, *stage);
+}
+
 static void add_stages(Writer *w, JobList jobs) {
     Arena arena = {0};
     int count = 0;
     EACH (job, jobs) count = (int)max_of(count, (*job)->stage + 1);
     JobList *stages = NEW(&arena, JobList, count);
     EACH (job, jobs) PUSH(&arena, stages[(*job)->stage], *job);
-    for (int s = 0; s < count; s++) add_stage(w, join_siblings(&arena, w->costs, stages[s]));
+    for (int s = 0; s < count; s++) add_in_parts(w, &arena, join_siblings(&arena, w->costs, stages[s]));
     arena_free(&arena);
 }
 
