@@ -58,7 +58,7 @@ static Node *scatter_in_runs(Preparer *p, const Node *node, Node *const *args, i
     return graph_reduce(p->graph, OP_SUM, parts, &loops, rank, &map);
 }
 
-/* Whether whole rows go into a table that is too large for the cache, and of which most stays zero. */
+/* Whether whole rows go into a table that is large beside the cache, and of which most stays zero. */
 static bool touches_few_rows(const Node *scatter, const CpuCosts *cpu) {
     const Node *index = scatter->args[1];
     int axis = scatter->axis, rows = scatter->shape.dims[axis];
@@ -66,7 +66,7 @@ static bool touches_few_rows(const Node *scatter, const CpuCosts *cpu) {
     return moves_whole_rows(index, axis) &&
            shape_elements(&index->shape) / index->shape.dims[axis] == elements / rows &&
            axis + 1 < scatter->shape.rank && index->shape.dims[axis] <= cpu->touched_share * rows &&
-           (double)elements * sizeof(float) > cpu->cache_bytes;
+           (double)elements * sizeof(float) > cpu->cache_bytes / 4;
 }
 
 static Node *spread_along(Graph *graph, Node *vector, const Shape *shape, int axis) {
