@@ -14,6 +14,10 @@ const CpuCosts CPU_COSTS = {
     .moved_byte = 1.0 / 2,
     .fewest_streamed = 16 << 10,
     .most_streamed = 1800000,
+    .cold_bytes = 2 << 20,
+    .fetched_byte = 0.5,
+    .fewest_fetched = 64 << 10,
+    .burst_lines = 8,
 
     .call = 60,
     .sharing = 1000,

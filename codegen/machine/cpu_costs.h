@@ -15,6 +15,10 @@ typedef struct {
     double run_bytes;                        /* that could have streamed while a new run of memory was started */
     double moved_byte;                       /* from another core */
     double fewest_streamed, most_streamed;   /* bytes of a result that is worth writing past the caches */
+    double cold_bytes;                       /* that go through a core before a line has surely left its cache */
+    double fetched_byte;                     /* the multiply-adds that hide the fetching of one */
+    double fewest_fetched; /* bytes of a tensor; smaller ones would only make equal layers differ in their code */
+    int burst_lines;       /* that a core can ask for at once */
 
     /* Threads. */
     double call, sharing, barrier; /* of a kernel, of handing out a job, and of ending a stage on two cores */

@@ -134,6 +134,9 @@ static void add_call(Builder *b, const nnc_plan_entry *entry, const Kernel *kern
         PUSH(b->arena, b->args, tensor_offset(b, entry, (*access)->tensor) + distance);
     }
     if (shrinking_axes(kernel)) PUSH(b->arena, b->args, b->places[graph_bounding_counter(b->graph)].offset);
+    EACH (fetch, kernel->fetches)
+        PUSH(b->arena, b->args,
+             tensor_offset(b, entry, fetch->tensor) + (uint64_t)fetch_distance(fetch) * sizeof(float));
 }
 
 /* A kernel's own code has the loops that lie below the steps and the parallel ones. */

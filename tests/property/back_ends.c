@@ -41,6 +41,7 @@ static bool expect_right(Sample *sample, const Build *build, Outcome found) {
 /* A machine so small that small graphs get the tiles, chunks, blocks and streams of large ones. */
 static CpuCosts miniature(CpuCosts costs) {
     costs.cache_bytes = 2048;
+    costs.cold_bytes = costs.fewest_fetched = 0;
     costs.fewest_streamed = costs.serial_cycles = 0;
     costs.call = costs.sharing = costs.barrier = costs.chunk_cycles = 1;
     costs.moved_byte = costs.near_byte;

@@ -1,4 +1,6 @@
 /* Layouts, packs and chunks, which follow from the shapes alone. */
+#include "codegen/schedule/cpu/cpu.h"
+#include "codegen/schedule/tree/shrinkage.h"
 #include "tests/schedule/planned.h"
 
 TestSuite(arranging, .timeout = 120);
@@ -72,4 +74,32 @@ Test(arranging, the_order_of_sums_does_not_depend_on_the_cores) {
         cr_expect_eq(hash_of_sums(PATHS[p], 3), alone);
         cr_expect_eq(hash_of_sums(PATHS[p], MANY_CORES), alone);
     }
+}
+
+static void expect_filters_in_order(const Schedule *schedule) {
+    int filters = 0;
+    EACH (member, schedule->kernels) {
+        const Kernel *kernel = *member;
+        if (!is_outer_product(kernel) || kernel->loops.rank - kernel->rank != 2 || kernel_flops(kernel) < 1e8) continue;
+        Addressing filter = access_addressing(kernel_factor(kernel, shared_factor(kernel)));
+        cr_expect_eq(filter.steps[innermost_axis(kernel->loops.dims, reduced_axes(kernel))], filter.block);
+        filters++;
+    }
+    cr_expect_geq(filters, 3);
+}
+
+Test(arranging, a_transformed_filter_is_stored_in_the_order_that_its_product_reads) {
+    Planned planned = plan(MODEL("convolution"), "width=128", FEW_CORES);
+    expect_filters_in_order(planned.schedule);
+    release(planned);
+}
+
+static bool transposes_an_image(const Kernel *kernel) {
+    return is_transposition(kernel) && kernel->accesses.items[0]->tensor->shape.rank == 5 && shrinking_axes(kernel);
+}
+
+Test(arranging, a_transformed_filter_keeps_the_vectors_along_its_channels) {
+    Planned planned = plan(FIELD("unet"), NULL, FEW_CORES);
+    cr_expect_eq(count_kernels(planned.schedule, transposes_an_image), 0);
+    release(planned);
 }

@@ -1,5 +1,5 @@
 /* Follows a kernel's cuts from its tile down to a block, and hands that to the kernel's form. */
-#include "codegen/lower/cpu/nest.h"
+#include "codegen/lower/cpu/prefetch.h"
 #include "codegen/lower/first.h"
 #include "codegen/lower/lower.h"
 
@@ -114,6 +114,7 @@ void cpu_lower(LoopFunction *f, const Kernel *kernel, const Target *target) {
     Nest n = {evaluator_new(&arena, f, kernel), f, kernel, target, joined_axis(kernel, target)};
     Box whole = {0};
     for (int a = 0; a < kernel->loops.rank; a++) whole.size[a] = kernel->loops.dims[a];
+    begin_fetching(&n);
     int opened = enter_band(&n);
     lower_cuts(&n, whole, 0);
     close_loops(&n, opened);

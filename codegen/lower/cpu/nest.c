@@ -6,6 +6,12 @@ Value box_length(const Nest *n, const Box *box, int axis) {
     return box->length[axis] ? box->length[axis] : loop_index(n->f, box->size[axis]);
 }
 
+int64_t box_positions(const Box *box, AxisSet axes) {
+    int64_t count = 1;
+    for (int a = 0; a < MAX_AXES; a++) count *= axes & axis_set(a) ? box->size[a] : 1;
+    return count;
+}
+
 void clip_box(const Nest *n, Box *box, int axis) {
     if (!n->e.ends[axis] || size_must_be_known(n, axis)) return;
     int whole_rows = (int)gcd_of(n->kernel->shrinkage.steps[axis], n->kernel->loops.dims[axis]);

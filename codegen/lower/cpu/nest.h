@@ -28,6 +28,13 @@ typedef struct {
     Value done; /* a variable: the steps so far */
 } Lookahead;
 
+/* A product's way through its fetches, which keeps pace with its multiply-adds. */
+typedef struct {
+    Value *arrays, *starts; /* of each fetch, in this tile */
+    int64_t work, elements; /* the tile's vectors of multiply-adds, and all that it fetches */
+    Value done;             /* a variable: the work so far */
+} Fetching;
+
 /* Indices. The end is not included. */
 typedef struct {
     Value start, end;
@@ -43,9 +50,11 @@ typedef struct {
     Interval band;   /* what this tile needs of the kernel's banded axis */
     Rounds rounds;
     Lookahead lookahead;
+    Fetching fetching;
 } Nest;
 
 static inline int box_size(const Box *box, int axis) { return axis == NO_AXIS ? 1 : box->size[axis]; }
+int64_t box_positions(const Box *box, AxisSet axes);
 bool size_must_be_known(const Nest *n, int axis);
 /* An index. */
 Value box_length(const Nest *n, const Box *box, int axis);

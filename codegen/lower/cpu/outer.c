@@ -1,14 +1,11 @@
 /* Kernels whose vectors run along their results: maps, scatters, and reductions into a tile of registers. */
+#include "codegen/lower/cpu/pace.h"
 #include "codegen/lower/cpu/prefetch.h"
 #include "codegen/lower/widen.h"
 
 #include "ir/support/integers.h"
 
-enum {
-    MAX_POINTS = MAX_TILE_ROWS * MAX_TILE_VECTORS,
-
-    SHORT_LOOP = 12,
-};
+enum { MAX_POINTS = MAX_TILE_ROWS * MAX_TILE_VECTORS };
 
 /* `rows` by `columns` vectors of results. */
 typedef struct {
@@ -71,37 +68,6 @@ static void add_summands(Nest *n, const RegisterTile *tile, Box box, int axis, V
     for (int i = 0; i < count; i++, box.at[axis].offset++) add_summands(n, tile, box, axis + 1, totals);
 }
 
-/* Loops over a reduced axis in as many parts as the tile has rows, and prefetches a row before each. The epilogue's
-   lines then come from memory at an even pace while the core multiplies. */
-static int open_prefetching_loops(Nest *n, const RegisterTile *tile, Box *box, int axis, int step) {
-    LoopFunction *f = n->f;
-    Value row = loop_for(f, loop_index(f, 0), loop_index(f, tile->rows), 1);
-    Box row_box = box_at(n, &tile->box, n->kernel->row_axis, row);
-    if (n->rounds.is_last) loop_if(f, n->rounds.is_last);
-    prefetch_epilogue(n, &row_box, tile->lanes);
-    close_loops(n, n->rounds.is_last != NO_VALUE);
-    prefetch_next_panel(n);
-    Value part = loop_index(f, round_up(ceil_div(box->size[axis], tile->rows), step));
-    Value start = loop_binary(f, LOOP_MUL, row, part);
-    Value end = loop_binary(f, LOOP_MIN, loop_binary(f, LOOP_ADD, start, part), box_length(n, box, axis));
-    int64_t align = gcd_of(box->at[axis].align, step);
-    Interval loop = within_band(n, box, axis, step, (Interval){start, end});
-    *box = box_at(n, box, axis, loop_for(f, loop.start, loop.end, step));
-    box->at[axis].align = align;
-    box->size[axis] = step;
-    return 2;
-}
-
-static int last_axis(AxisSet axes) { return axes ? 31 - __builtin_clz(axes) : NO_AXIS; }
-
-/* A short last axis would make the innermost loop end too often, so the longest takes its place. */
-static int innermost_axis(const Box *box, AxisSet axes) {
-    int longest = NO_AXIS;
-    for (int a = 0; a < MAX_AXES; a++)
-        if (axes >> a & 1 && box->size[a] >= box_size(box, longest)) longest = a;
-    return box_size(box, last_axis(axes)) < SHORT_LOOP ? longest : last_axis(axes);
-}
-
 /* The summands of one round of the innermost loop: those whose fields share a word, or two for a small tile. */
 static int summands_at_once(const Nest *n, const RegisterTile *tile, const Box *box, int axis) {
     if (!kernel_is_contraction(n->kernel)) return 1;
@@ -113,12 +79,13 @@ static int summands_at_once(const Nest *n, const RegisterTile *tile, const Box *
 }
 
 static int open_reduced_loops(Nest *n, const RegisterTile *tile, Box *box, AxisSet axes) {
-    int inner = innermost_axis(box, axes), extent = box->size[inner], opened = 0;
+    int inner = innermost_axis(box->size, axes), step = axes ? summands_at_once(n, tile, box, inner) : 1;
+    Pace pace = start_pace(n, &tile->box, tile->lanes, box, axes, inner, step);
+    if (!axes) return 0;
     AxisSet outer = axes & ~axis_set(inner);
-    int step = summands_at_once(n, tile, box, inner);
-    if (needs_prefetch(n))
-        opened = open_prefetching_loops(n, tile, box, outer ? __builtin_ctz(outer) : inner, outer ? 1 : step);
-    opened += open_loops(n, box, outer);
+    int extent = box->size[inner], opened = open_loops(n, box, outer);
+    if (pace.period) opened += open_loop(n, box, inner, pace.period);
+    keep_pace(n, &pace);
     opened += open_loop(n, box, inner, step);
     prefetch_operands(n, box, tile->lanes, inner, extent, last_axis(outer));
     return opened;
@@ -127,8 +94,7 @@ static int open_reduced_loops(Nest *n, const RegisterTile *tile, Box *box, AxisS
 static void accumulate(Nest *n, const Totals *totals, Box box, const Value *variables) {
     const RegisterTile *tile = totals->context;
     Value sums[MAX_POINTS] = {0};
-    AxisSet looped = reduced_axes(n->kernel) & ~unrolled_axes(n, &box);
-    int opened = looped ? open_reduced_loops(n, tile, &box, looped) : 0;
+    int opened = open_reduced_loops(n, tile, &box, reduced_axes(n->kernel) & ~unrolled_axes(n, &box));
     for (int p = 0; p < totals->count; p++) sums[p] = loop_get(n->f, variables[p]);
     add_summands(n, tile, box, n->kernel->rank, sums);
     for (int p = 0; p < totals->count; p++) loop_set(n->f, variables[p], sums[p]);

@@ -9,7 +9,8 @@ enum {
     FAR_OPERAND = 65536,  /* elements */
     FORESEEN_STRIDE = 64, /* elements */
     STEPS_AHEAD = 32,
-    ROWS_AHEAD = 16,  /* of a table that is read by index */
+    ROWS_AHEAD = 16, /* of a table that is read by index */
+    FRACTION_BITS = 20,
     FEWEST_ROWS = 16, /* with fewer, a product keeps the memory busy by itself */
 };
 
@@ -17,6 +18,8 @@ static bool is_worth_prefetching(const Nest *n, int number) {
     const Kernel *kernel = n->kernel;
     const Access *access = kernel->accesses.items[number];
     const Tensor *tensor = access->tensor;
+    if (access->is_fetched || (tensor->storage == STORAGE_SCRATCH && tensor->layout->elements < FAR_OPERAND))
+        return false;
     if (!access->after_reduction || access->streamed || access->mask != NO_TERM ||
         !access_uses_axis(access, kernel->row_axis) ||
         access_walk(access, kernel->vector_axis, n->target) != WALK_CONTIGUOUS)
@@ -30,12 +33,6 @@ static bool is_worth_prefetching(const Nest *n, int number) {
 
 static bool is_far(const Access *access) {
     return access->tensor->layout->elements >= FAR_OPERAND && access->mask == NO_TERM && !access_is_encoded(access);
-}
-
-static int64_t box_positions(const Box *box, AxisSet axes) {
-    int64_t count = 1;
-    for (int a = 0; a < MAX_AXES; a++) count *= axes & axis_set(a) ? box->size[a] : 1;
-    return count;
 }
 
 /* After a block's last panel comes the first of the next round of the reduction. */
@@ -182,7 +179,7 @@ void prefetch_next_step(Nest *n, const Box *here, int lanes) {
     for (int i = 0; i < kernel->accesses.count; i++) {
         const Access *access = kernel->accesses.items[i];
         int64_t stride = n->e.addressings[i].steps[step_axis(recurrence)] * (recurrence->backward ? -1 : 1);
-        if (!stride || !is_far(access) || access->streamed ||
+        if (!stride || !is_far(access) || access->streamed || access->is_fetched ||
             access_walk(access, kernel->vector_axis, n->target) != WALK_CONTIGUOUS)
             continue;
         for (int column = 0; column * lanes < here->size[kernel->vector_axis]; column += LINE_ELEMENTS / lanes) {
@@ -191,5 +188,51 @@ void prefetch_next_step(Nest *n, const Box *here, int lanes) {
             loop_prefetch(n->f, address.array, loop_binary(n->f, LOOP_ADD, address.index, loop_index(n->f, stride)),
                           PREFETCH_FOR_LATER);
         }
+    }
+}
+
+static Value add_multiple(LoopFunction *f, Value sum, Value count, int64_t each) {
+    return loop_binary(f, LOOP_ADD, sum, with_number(f, LOOP_MUL, count, each));
+}
+
+void begin_fetching(Nest *n) {
+    const Kernel *kernel = n->kernel;
+    int count = kernel->fetches.count;
+    if (!count) return;
+    Shape tile = kernel_tile(kernel);
+    tile.dims[kernel->vector_axis] = (int)ceil_div(tile.dims[kernel->vector_axis], n->target->lanes);
+    Fetching *all = &n->fetching;
+    *all = (Fetching){NEW(n->e.arena, Value, count), NEW(n->e.arena, Value, count), shape_elements(&tile),
+                      .done = loop_variable(n->f, loop_index(n->f, 0))};
+    for (int i = 0; i < count; i++) {
+        const Run *run = &kernel->fetches.items[i].run;
+        Value start = loop_index(n->f, run->start);
+        for (int loop = 0; loop < parallel_cuts(kernel); loop++)
+            start = add_multiple(n->f, start, n->e.rounds[loop], run->per_round[loop]);
+        for (const Recurrence *r = kernel->recurrence; r; r = r->outer)
+            start = add_multiple(n->f, start, n->e.steps[step_axis(r)], run->per_step[r->depth]);
+        all->arrays[i] = loop_argument(n->f, SPACE_ARENA, LOOP_F32);
+        all->starts[i] = start;
+        all->elements += run->length;
+    }
+}
+
+bool is_one_burst(const Nest *n, int64_t work) {
+    int64_t lines = max_of(n->target->costs.burst_lines, n->kernel->fetches.count);
+    return work * n->fetching.elements <= lines * LINE_ELEMENTS * n->fetching.work;
+}
+
+void fetch_share(Nest *n, int64_t work) {
+    LoopFunction *f = n->f;
+    const Fetching *all = &n->fetching;
+    if (!all->done) return;
+    Value done = loop_get(f, all->done);
+    loop_set(f, all->done, with_number(f, LOOP_ADD, done, work));
+    for (int i = 0; i < n->kernel->fetches.count; i++) {
+        int64_t length = n->kernel->fetches.items[i].run.length;
+        Value passed = with_number(f, LOOP_MUL, done, ceil_div(length << FRACTION_BITS, all->work));
+        Value first = loop_binary(f, LOOP_ADD, all->starts[i], with_number(f, LOOP_SHR, passed, FRACTION_BITS));
+        for (int64_t ahead = 0; ahead * all->work < work * length; ahead += LINE_ELEMENTS)
+            loop_prefetch(f, all->arrays[i], with_number(f, LOOP_ADD, first, ahead), PREFETCH_FOR_LATER);
     }
 }

@@ -7,7 +7,7 @@
 /* Sets the nest's `lookahead` for a panel of a block, whose register tiles are this wide. */
 void look_ahead(Nest *n, const Box *block, const Box *panel, int tile_width);
 
-/* Whether either of the next two has something to do. They are called once for each row of a register tile. */
+/* Whether either of the next two has something to do. `keep_pace` calls them once for each row of a register tile. */
 bool needs_prefetch(const Nest *n);
 void prefetch_next_panel(Nest *n);
 /* Asks for the lines that the epilogue will use in a box of one row. */
@@ -21,5 +21,11 @@ void prefetch_operands(Nest *n, const Box *step, int lanes, int axis, int extent
 void prefetch_indexed(Nest *n, const Box *here, int lanes);
 /* Asks for what a map in a recurrence will touch in such a box one step later. */
 void prefetch_next_step(Nest *n, const Box *here, int lanes);
+
+/* Declares the function's last arguments, which are for the kernel's fetches. */
+void begin_fetching(Nest *n);
+/* Work is in vectors of multiply-adds. Whether the share of so much is few enough lines to ask for at once. */
+bool is_one_burst(const Nest *n, int64_t work);
+void fetch_share(Nest *n, int64_t work);
 
 #endif

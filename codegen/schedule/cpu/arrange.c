@@ -19,8 +19,14 @@ static bool fills_a_border(const Kernel *kernel) {
 
 void cpu_arrange(Schedule *schedule, const Target *target) {
     int tensors = schedule->tensors.count, fused = schedule->kernels.count;
-    Arranger r = {schedule, target, tensors, NEW(schedule->arena, KernelList, tensors),
+    Arranger r = {schedule,
+                  target,
+                  tensors,
+                  NEW(schedule->arena, KernelList, tensors),
+                  NEW(schedule->arena, int, tensors),
                   NEW(schedule->arena, unsigned, tensors)};
+    EACH (kernel, schedule->kernels)
+        EACH (access, (*kernel)->accesses) r.loads[(*access)->tensor->id] += !access_stores(*access);
     lay_out_variables(schedule, target);
     find_favoured_coordinates(&r);
     for (int late = 0; late < 2; late++)
@@ -40,8 +46,13 @@ void cpu_arrange(Schedule *schedule, const Target *target) {
         if (choose_chunk(schedule->kernels.items[k], target, &chunk)) split(&r, schedule->kernels.items[k], &chunk);
 }
 
+static void steer_caches(Schedule *schedule, const Target *target) {
+    cpu_choose_streams(schedule, target);
+    cpu_plan_fetches(schedule, target);
+}
+
 const Scheduler cpu_scheduler = {.prepare = graph_prepare_for_cpu,
                                  .arrange = cpu_arrange,
                                  .costs = cpu_costs,
                                  .cut_within = cpu_cut_into_blocks,
-                                 .finish = cpu_choose_streams};
+                                 .finish = steer_caches};

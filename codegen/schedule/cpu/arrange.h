@@ -10,6 +10,7 @@ typedef struct {
     const Target *target;
     int fused_tensors; /* that fusion made; each has the following */
     KernelList *packs;
+    int *loads;         /* how many there are of it */
     unsigned *favoured; /* the set of its coordinates that vectors had best run along */
 } Arranger;
 
@@ -28,6 +29,9 @@ AxisSet favoured_axes(const Arranger *r, const Kernel *kernel);
 const Kernel *find_pack(const Arranger *r, const Access *load, int axis);
 /* Makes the load read such a copy. Returns its kernel if that is new. */
 Kernel *pack_operand(Arranger *r, Access *load, int axis);
+/* Lays out a product's shared factor in panels, if nothing else reads it and its stores would not mind. Not in a
+   sum over the rows, whose tiles would each touch every panel. */
+void store_in_panels(const Arranger *r, Access *load);
 /* A strided factor that a deep product goes over many times pays for a copy, though it would do as it lies. Returns the
    axis to lay that along, or NO_AXIS. */
 int axis_to_repack(const Access *load, bool is_shared, const Target *target);

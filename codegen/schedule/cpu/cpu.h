@@ -14,6 +14,7 @@ void cpu_arrange(Schedule *schedule, const Target *target);
 CostModel cpu_costs(const Target *target);
 void cpu_cut_into_blocks(Schedule *schedule, Kernel *kernel, const Target *target);
 void cpu_choose_streams(Schedule *schedule, const Target *target);
+void cpu_plan_fetches(Schedule *schedule, const Target *target);
 
 /* The columns of a full register tile, and so the block of a weight's layout. */
 int panel_width(const Target *target);
@@ -33,6 +34,8 @@ Covering best_covering(const Target *target, int rows, int vectors);
 int joined_axis(const Kernel *kernel, const Target *target);
 /* The lanes of a vector for an axis of this extent. */
 int lanes_for(const Target *target, int extent);
+/* Which of these reduced axes a register tile's innermost loop runs over, or NO_AXIS if there are none. */
+int innermost_axis(const int *sizes, AxisSet axes);
 
 /* How an access moves from one position of an axis to the next. With no layout yet, it is the best that it could be. */
 typedef enum { WALK_NONE, WALK_CONTIGUOUS, WALK_SCATTERED } Walk;

@@ -33,6 +33,15 @@ static bool can_be_row_axis(const Kernel *kernel, int axis, const Target *target
     return false;
 }
 
+static bool is_weight(const Access *load) { return is_variable(load) && load->tensor->layout->row_align > 1; }
+
+/* As Winograd's filters are. */
+static bool is_transformed_weight(const Access *load) {
+    const Kernel *producer = load->after.count == 1 ? load->after.items[0]->kernel : NULL;
+    return producer && kernel_is_contraction(producer) && is_weight(kernel_factor(producer, 0)) &&
+           kernel_factor(producer, 1)->tensor->storage == STORAGE_LITERAL;
+}
+
 /* The axis of a weight, or else a favoured one, or else the one that makes the results row-major. */
 static bool is_usual_axis(const Kernel *kernel, int axis, AxisSet favoured) {
     const Access *store = kernel_last_store(kernel);
@@ -40,8 +49,7 @@ static bool is_usual_axis(const Kernel *kernel, int axis, AxisSet favoured) {
     if (!kernel_is_contraction(kernel)) return !(favoured & kept_axes(kernel)) || favoured & axis_set(axis);
     for (int k = 0; k < 2; k++) {
         const Access *operand = kernel_factor(kernel, k);
-        const Layout *layout = operand->tensor->layout;
-        if (is_variable(operand) && layout->row_align > 1) return access_uses_axis(operand, axis);
+        if (is_weight(operand) || is_transformed_weight(operand)) return access_uses_axis(operand, axis);
     }
     return favoured & kept_axes(kernel) ? favoured & axis_set(axis) : axis == kernel->rank - 1;
 }
@@ -88,6 +96,7 @@ static Form choose_form(const Arranger *r, Kernel *kernel) {
 
 void form_kernel(Arranger *r, Kernel *kernel) {
     Form form = choose_form(r, kernel);
+    if (is_outer_product(kernel)) store_in_panels(r, kernel_factor(kernel, shared_factor(kernel)));
     for (int k = 0; k < 2 && kernel_is_contraction(kernel); k++) {
         Access *load = kernel_factor(kernel, k);
         int axis = form.packed >> k & 1 ? form.vector_axis : NO_AXIS;

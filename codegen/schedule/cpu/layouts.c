@@ -18,6 +18,13 @@ static int weight_axis(const Access *weight, const Access *other, const Target *
     return best;
 }
 
+/* The one that a product's innermost loop runs through. The rows stay outermost, since tiles share them out. */
+static int coordinate_summed_first(const Access *factor) {
+    const Kernel *kernel = factor->kernel;
+    int axis = innermost_axis(kernel->loops.dims, reduced_axes(kernel));
+    return axis == NO_AXIS || kernel->shrinkage.steps[axis] ? NO_AXIS : coordinate_along(factor, axis);
+}
+
 void lay_out_for(Access *access, int axis, bool blocked, const Target *target) {
     const Shape *shape = &access->tensor->shape;
     int inner = axis == NO_AXIS ? NO_AXIS : coordinate_along(access, axis);
@@ -25,7 +32,9 @@ void lay_out_for(Access *access, int axis, bool blocked, const Target *target) {
     int extent = extent_of(&access->kernel->loops, axis);
     if (block > extent && !is_variable(access) && extent >= target->lanes && block % extent == 0)
         block = extent; /* so that one head's panel does not interleave with the next one's */
-    *access->tensor->layout = layout_new(shape, inner == NO_AXIS ? shape->rank - 1 : inner, block, target->lanes);
+    int next = block ? coordinate_summed_first(access) : NO_AXIS;
+    if (inner == NO_AXIS) inner = shape->rank - 1;
+    *access->tensor->layout = layout_new(shape, inner, next == NO_AXIS ? inner : next, block, target->lanes);
 }
 
 void lay_out_variables(const Schedule *schedule, const Target *target) {

@@ -1,6 +1,8 @@
 /* Copies of a product's factors in the layouts that it wants, shared among the kernels that want the same. */
 #include "codegen/schedule/cpu/arrange.h"
 
+#include "codegen/schedule/tree/shrinkage.h"
+
 #include <stdlib.h>
 
 enum { PAGE_ELEMENTS = 1024 };
@@ -26,6 +28,21 @@ Kernel *pack_operand(Arranger *r, Access *load, int axis) {
     PUSH(r->schedule->arena, *packs, pack);
     lay_out_for(load, axis, axis < load->kernel->rank, r->target);
     return pack;
+}
+
+static bool is_along_a_panel(const Access *access, const Target *target) {
+    int axis = access->kernel->vector_axis;
+    return axis != NO_AXIS && coordinate_along(access, axis) == access->tensor->layout->inner &&
+           suits_blocks(access, axis, target);
+}
+
+void store_in_panels(const Arranger *r, Access *load) {
+    const Tensor *tensor = load->tensor;
+    bool can = tensor->storage == STORAGE_TEMPORARY && !tensor->strips && r->loads[tensor->id] == 1 &&
+               !load->kernel->recurrence && is_along_a_panel(load, r->target);
+    if (shrinking_axes(load->kernel) & reduced_axes(load->kernel)) return;
+    EACH (store, load->after) can &= is_along_a_panel(*store, r->target) && (*store)->index == NO_TERM;
+    if (can) lay_out_for(load, load->kernel->vector_axis, true, r->target);
 }
 
 /* The shared factor wants panels, and the broadcast one rows along the sum that do not crowd into the same sets of the

@@ -16,6 +16,15 @@ int lanes_for(const Target *target, int extent) {
     return lanes;
 }
 
+/* A short last axis would make the loop end too often, so the longest takes its place. */
+int innermost_axis(const int *sizes, AxisSet axes) {
+    enum { SHORT_LOOP = 12 };
+    int longest = NO_AXIS;
+    for (int a = 0; a < MAX_AXES; a++)
+        if (axes >> a & 1 && (longest == NO_AXIS || sizes[a] >= sizes[longest])) longest = a;
+    return axes && sizes[last_axis(axes)] < SHORT_LOOP ? longest : last_axis(axes);
+}
+
 int coordinate_along(const Access *access, int axis) {
     int found = NO_AXIS;
     for (int d = 0; d < access->tensor->shape.rank; d++) {

@@ -56,7 +56,7 @@ static void move_to_scratch(Arena *arena, Tensor *tensor, const Tree *level, con
         shape.dims[slicing->axis] = (int)(slicing->length / kernel->loops.dims[cut.axis] * cut.size);
         if (block && slicing->axis == old->inner && shape.dims[slicing->axis] % block) block = 0;
     }
-    Layout layout = loops ? layout_new(&shape, old->inner, block, old->row_align) : *old;
+    Layout layout = loops ? layout_new(&shape, old->inner, old->next, block, old->row_align) : *old;
     if (layout.elements > MAX_SCRATCH_ELEMENTS && !tensor->strips) return;
     uint64_t bytes = tensor_reserved_bytes(tensor->dtype, &layout);
     if (!target_has_scratch(target) && !hold_locally(arena, level, bytes, target)) return;

@@ -51,6 +51,7 @@ typedef unsigned AxisSet;
 
 static inline AxisSet axis_set(int axis) { return axis == NO_AXIS ? 0 : 1U << axis; }
 static inline AxisSet axes_below(int axis) { return (1U << axis) - 1; }
+static inline int last_axis(AxisSet axes) { return axes ? 31 - __builtin_clz(axes) : NO_AXIS; }
 static inline int extent_of(const Shape *box, int axis) { return axis == NO_AXIS ? 1 : box->dims[axis]; }
 /* The points of a box on these axes. */
 int64_t positions_on(const Shape *box, AxisSet axes);
@@ -66,6 +67,7 @@ struct Access {
     bool is_peak;         /* a store, once for each tile, of the value's largest magnitude there */
     bool accumulates;     /* a store that adds to what is there: the total of earlier blocks of its chunk */
     bool streamed;        /* a store that goes past the caches */
+    bool is_fetched;      /* an earlier product brings its lines into the cache */
     AccessList after;     /* the stores that a load reads, or the accesses to the value that a store replaces */
 };
 
@@ -113,6 +115,18 @@ typedef struct {
     int rows, steps[MAX_AXES];
 } Shrinkage;
 
+/* Neighbouring elements, which move on with each round of the parallel loops and each step, by its depth. */
+typedef struct {
+    int64_t start, length;
+    int64_t per_round[MAX_PARALLEL_LOOPS], per_step[MAX_NESTING];
+} Run;
+
+/* What a product brings into the cache for a later kernel. It is only a hint, so it may pass the tensor's ends. */
+typedef struct {
+    const Tensor *tensor;
+    Run run;
+} Fetch;
+
 struct Kernel {
     int id;
     KernelKind kind;
@@ -141,6 +155,7 @@ struct Kernel {
     int panel;      /* the access to the scratch that its encoded factor is widened into, or 0 */
     AxisSet spread; /* whose tiles and chunks all shrink alike in a run on fewer rows, so that no thread is left idle */
     int held_bytes; /* on a GPU, of local memory: the scratch of its job, which its own arrays follow */
+    LIST(Fetch) fetches;
     const Tree *leaf;
 };
 

@@ -1,6 +1,7 @@
 #include "codegen/schedule/tree/pattern.h"
 
 #include "codegen/schedule/tree/shrinkage.h"
+#include "ir/support/integers.h"
 
 #include <string.h>
 
@@ -29,6 +30,10 @@ static void *keep(const Copier *c, const void *data, size_t bytes) {
 int64_t pattern_distance(const Access *access) {
     int64_t start = access_addressing(access).start;
     return start > 0 ? start : 0; /* a masked load may start before its tensor, where no argument can point */
+}
+
+int64_t fetch_distance(const Fetch *fetch) {
+    return min_of(max_of(fetch->run.start, 0), fetch->tensor->layout->elements - 1);
 }
 
 static int first_access_to(const Kernel *kernel, const Tensor *tensor) {
@@ -66,6 +71,7 @@ static void copy_access(const Copier *c, const Access *from, Access *to) {
     KEEP(c, to->is_peak, from->is_peak);
     KEEP(c, to->accumulates, from->accumulates);
     KEEP(c, to->streamed, from->streamed);
+    KEEP(c, to->is_fetched, from->is_fetched);
 }
 
 static const Recurrence *copy_recurrence(const Copier *c, const Recurrence *from) {
@@ -101,6 +107,13 @@ static void copy_kernel(const Copier *c, const Kernel *from, Kernel *to) {
     to->terms.items = keep(c, from->terms.items, (size_t)from->terms.count * sizeof(Term));
     to->cuts.items = keep(c, from->cuts.items, (size_t)from->cuts.count * sizeof(Cut));
     Arena *arena = c->patterns->arena;
+    add_to_key(c->patterns, &from->fetches.count, sizeof from->fetches.count);
+    EACH (fetch, from->fetches) {
+        Run run = fetch->run;
+        run.start -= fetch_distance(fetch);
+        add_to_key(c->patterns, &run, sizeof run);
+        if (c->builds) PUSH(arena, to->fetches, (Fetch){.run = run});
+    }
     EACH (access, from->accesses) {
         Tensor tensor = {0};
         Access copy = {.kernel = to, .tensor = &tensor};

@@ -18,5 +18,6 @@ Kernel *pattern_of(Patterns *patterns, const Kernel *kernel);
 
 /* How many elements further on in its tensor an access lies than its pattern's does. */
 int64_t pattern_distance(const Access *access);
+int64_t fetch_distance(const Fetch *fetch);
 
 #endif

@@ -72,6 +72,8 @@ static void print_kernel(const Schedule *schedule, const Kernel *kernel, int ind
         print_accesses(schedule, kernel, true, out);
         fputs(" <-", out);
         print_accesses(schedule, kernel, false, out);
+        if (kernel->fetches.count) fputs(", and fetches", out);
+        EACH (fetch, kernel->fetches) print_tensor(schedule, fetch->tensor, out);
     }
     fputc('\n', out);
 }
