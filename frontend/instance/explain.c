@@ -1,7 +1,9 @@
 #include "frontend/instance/explain.h"
 
+#include "codegen/jit/cache.h"
 #include "frontend/support/machine.h"
 #include "frontend/support/warning.h"
+#include "ir/graph/pack.h"
 #include "ir/guard/explain.h"
 #include "ir/interpreter/interpreter.h"
 #include "ir/rows/growth.h"
@@ -89,15 +91,39 @@ void explain_rejection(const Instance *instance, const char *entry, int rows, in
     team_follow(team, explanation, sizeof *explanation);
 }
 
+static Digest doubts_key(const Instance *instance, const char *entry, int rows) {
+    Digest key = instance->traced;
+    digest_text(&key, "doubts");
+    digest_text(&key, entry);
+    digest_number(&key, rows);
+    return key;
+}
+
+static bool bears_out_any(Arena *arena, const Instance *instance, const char *entry, int rows, Bytes doubts) {
+    Program program = {.arena = arena};
+    EACH (variable, instance->program.variables) PUSH(arena, program.variables, *variable);
+    Graph *graph = graph_new(&program, entry, rows);
+    graph_unpack_checks(graph, doubts);
+    return graph->checks.count && replay(instance, graph, 0, &(Error){{0}});
+}
+
+/* The cache keeps the doubts without their words, so a warm start traces only if it has something to say. */
 void voice_doubts(const Instance *instance, const char *entry, int rows) {
     if (instance->has_no_doubts || !team_leads(instance->options.team)) return;
     Arena arena = {0};
-    const Graph *graph = graph_for(&arena, instance, entry, rows);
-    if (!graph) return;
-    EACH (doubt, graph->doubts) {
-        const Graph *early = graph_early_doubt(&arena, graph, doubt);
+    Bytes packed;
+    Digest key = doubts_key(instance, entry, rows);
+    bool uses_cache = instance->options.use_cache && instance->traced;
+    bool is_cached = uses_cache && cache_read(&arena, key, &packed);
+    const Graph *graph = NULL;
+    if (!is_cached || bears_out_any(&arena, instance, entry, rows, packed))
+        graph = graph_for(&arena, instance, entry, rows);
+    if (graph) {
+        const Graph *doubts = graph_early_doubts(&arena, graph);
+        if (uses_cache && !is_cached) cache_write(key, graph_pack_checks(&arena, doubts));
         Error problem;
-        if (early && replay(instance, early, 0, &problem)) warn_user("%s", problem.message);
+        EACH (doubt, doubts->checks)
+            if (replay(instance, graph_of_check(&arena, doubts, doubt), 0, &problem)) warn_user("%s", problem.message);
     }
     arena_free(&arena);
 }

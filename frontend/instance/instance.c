@@ -99,6 +99,7 @@ static bool find_build(Instance *instance, Compilation *c, Error *error) {
     }
     if (!(recalled ? trace_recalled(instance, &instance->program, error) : trace(instance, error))) return false;
     instance->traced = program_digest(&instance->program);
+    instance->has_no_doubts = !program_has_doubts(&instance->program);
     return look_up(instance, c, error);
 }
 

@@ -10,7 +10,7 @@
 typedef struct {
     uint64_t result; /* of a trial, how many measures there are; of a trace, the program's digest */
     int64_t graphs;  /* that were traced for it */
-    int64_t doubts;  /* that they have */
+    int64_t doubts;  /* whether they have any */
 } Memo;
 
 /* A program, as it stands now. */
@@ -150,12 +150,6 @@ static void push_call(const Subject *subject, const char *function) {
     lua_pushvalue(subject->lua, subject->index);
 }
 
-static int64_t count_doubts(const Program *program) {
-    int64_t count = 0;
-    EACH (graph, program->graphs) count += (*graph)->doubts.count;
-    return count;
-}
-
 static int trace_requests(lua_State *lua) {
     Tracing *tracing = lua_touserdata(lua, 1);
     Subject subject = push_subject(lua, tracing);
@@ -178,7 +172,7 @@ static int trace_requests(lua_State *lua) {
     }
     if (may_use_cache(&subject))
         remember(&subject, trace_key(&subject, tracing->requests, tracing->count),
-                 (Memo){program_digest(tracing->program), graphs, count_doubts(tracing->program)});
+                 (Memo){program_digest(tracing->program), graphs, program_has_doubts(tracing->program)});
     return 0;
 }
 

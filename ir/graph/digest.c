@@ -46,6 +46,7 @@ static void digest_graph(Digest *digest, const Graph *graph) {
         int fields[] = {(int)check->kind, check->value->id, check->limit};
         digest_bytes(digest, fields, sizeof fields);
     }
+    EACH (doubt, graph->doubts) digest_use(digest, doubt->value);
     EACH (gradient, graph->gradients) {
         int nodes[] = {gradient->output->id, gradient->upstream->id, gradient->by->id, gradient->value->id};
         digest_bytes(digest, nodes, sizeof nodes);

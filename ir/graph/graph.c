@@ -20,6 +20,7 @@ int program_find_variable(const Program *program, const char *name) {
 
 int program_counter(Program *program, const char *name, int words) {
     int *number = table_at(program->arena, &program->counter_numbers, name, strlen(name));
+    if (*number < 0) *number = program_find_variable(program, name); /* the cache gives only the variables */
     if (*number < 0)
         *number = program_add_variable(program, name, ROLE_COUNTER, DTYPE_I32, &(Shape){words > 0, {words}});
     return *number;
@@ -39,6 +40,12 @@ Program program_borrow(Program *program, Arena *arena) {
 }
 
 bool graph_is_init(const Graph *graph) { return strcmp(graph->entry, "init") == 0; }
+
+bool program_has_doubts(const Program *program) {
+    EACH (graph, program->graphs)
+        if ((*graph)->doubts.count) return true;
+    return false;
+}
 
 Graph *graph_new(Program *program, const char *entry, int rows) {
     Arena *arena = program->arena;

@@ -164,6 +164,7 @@ int program_counter(Program *program, const char *name, int words);
 /* Lets the program grow in another arena. Returns it as it is now, which is good again once that arena is freed. */
 Program program_borrow(Program *program, Arena *arena);
 
+bool program_has_doubts(const Program *program);
 /* Of all that a plan can depend on. That leaves out the files and lines of the origins. */
 Digest program_digest(const Program *program);
 

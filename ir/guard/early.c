@@ -53,11 +53,18 @@ const Graph *graph_early_checks(Arena *arena, const Graph *graph) {
     return early;
 }
 
-const Graph *graph_early_doubt(Arena *arena, const Graph *graph, const Check *doubt) {
-    if (find_late(arena, graph)[doubt->value->id]) return NULL;
+const Graph *graph_early_doubts(Arena *arena, const Graph *graph) {
     Graph *early = without_results(arena, graph);
-    PUSH(arena, early->checks, *doubt);
+    const bool *late = find_late(arena, graph);
+    EACH (doubt, graph->doubts)
+        if (!late[doubt->value->id]) PUSH(arena, early->checks, *doubt);
     return early;
+}
+
+const Graph *graph_of_check(Arena *arena, const Graph *graph, const Check *check) {
+    Graph *alone = without_results(arena, graph);
+    PUSH(arena, alone->checks, *check);
+    return alone;
 }
 
 static bool is_cheap_constant(const Interpreter *interpreter) {
@@ -72,9 +79,7 @@ static bool is_cheap_constant(const Interpreter *interpreter) {
 
 bool graph_always_fails(const Graph *graph, const Check *check) {
     Arena arena = {0};
-    Graph *alone = without_results(&arena, graph);
-    PUSH(&arena, alone->checks, *check);
-    Interpreter interpreter = interpreter_plan(&arena, alone);
+    Interpreter interpreter = interpreter_plan(&arena, graph_of_check(&arena, graph, check));
     bool fails = false;
     if (is_cheap_constant(&interpreter)) {
         double *workspace = NEW(&arena, double, interpreter.workspace_size);

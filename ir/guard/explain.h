@@ -13,8 +13,10 @@ bool graph_explain_rejection(const Graph *graph, void *const *variables, Error *
 
 /* The guard's own such checks, and that each input is finite if a NaN in it would reach a check. */
 const Graph *graph_early_checks(Arena *arena, const Graph *graph);
-/* One of the graph's doubts, or NULL if its value comes too late. */
-const Graph *graph_early_doubt(Arena *arena, const Graph *graph, const Check *doubt);
+/* The graph's such doubts. */
+const Graph *graph_early_doubts(Arena *arena, const Graph *graph);
+/* The graph with no result but this check. */
+const Graph *graph_of_check(Arena *arena, const Graph *graph, const Check *check);
 
 /* Whether a CHECK_NEVER fails in every run. It looks only at a value that follows from a few constants. */
 bool graph_always_fails(const Graph *graph, const Check *check);

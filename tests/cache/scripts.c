@@ -204,3 +204,14 @@ Test(scripts, a_program_is_compiled_as_it_stands_when_it_is_opened) {
                                              "print(program:open():run('get').output)");
     cr_expect_str_eq(printed, "1.0\n2.0\n");
 }
+
+Test(scripts, a_warm_start_traces_for_a_warning_only_if_it_is_due) {
+    put_model(
+        "local y = nnc.tensor { 0.5, tonumber(nnc.args.y) }\n"
+        "value = function() return 7 + 0 * nnc.loss.bce_with_logits(nnc.zeros(2), y * (1 + 0 * nnc.rand(2))) end");
+    InstanceOptions options = {.use_cache = true};
+    EXPECT_START(start_with(options, "y=1"), COMPILED, 7);
+    EXPECT_START(start_with(options, "y=1"), RECALLED, 7);
+    EXPECT_START(start_with(options, "y=3"), COMPILED, 7);
+    EXPECT_START(start_with(options, "y=3"), TRACED, 7);
+}

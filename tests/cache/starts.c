@@ -1,5 +1,7 @@
 #include "tests/cache/starts.h"
 
+#include "frontend/instance/explain.h"
+
 #include <stdlib.h>
 
 void enter_empty_cache(void) {
@@ -43,8 +45,10 @@ Start start_with(InstanceOptions options, const char *define) {
     Instance *instance = instance_open(definition, (TraceRequests){&(TraceRequest){"get", 0}, 1, 1}, options, &error);
     cr_assert(instance, "%s", error.message);
 
-    Start made = {.work = instance->was_compiled ? COMPILED : instance->program.graphs.count ? TRACED : RECALLED};
     cr_assert_eq(nnc_run(instance->model, "get", 0), NNC_OK);
+    voice_doubts(instance, "get", 0);
+    const Program *traced = instance->traced_late ? instance->traced_late : &instance->program;
+    Start made = {.work = instance->was_compiled ? COMPILED : traced->graphs.count ? TRACED : RECALLED};
     cr_assert_eq(nnc_read(instance->model, "output", &made.value, sizeof made.value), NNC_OK);
     instance_close(instance);
     script_close(script);
