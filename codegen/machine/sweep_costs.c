@@ -12,7 +12,7 @@ const SweepCosts CPU_SWEEP_COSTS = {
     .strip_step = 64,
     .strip_elements = 1 << 22,
     .strip_block = 128,
-    .crossing_tiles = 16,
+    .crossing_tiles = 32,
     .band_unit = 64,
 };
 
