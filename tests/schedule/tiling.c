@@ -17,6 +17,10 @@ Test(tiling, a_batch_of_one_or_two_rows_fills_many_cores) {
     expect_all_cores_busy(FIELD("lora"), NULL);
 }
 
+Test(tiling, a_map_does_not_follow_a_product_whose_tiles_it_would_make_few) {
+    expect_all_cores_busy(MODEL("flattened"), NULL);
+}
+
 Test(tiling, a_job_is_cut_along_several_axes_where_one_is_too_short) {
     Planned planned = plan(MODEL("convolution"), NULL, 64);
     int most = 0;

@@ -108,11 +108,13 @@ static double imbalance(const Placer *p, const Grid *grid) {
 
 /* The time that a job loses in a coarser grid. A short one is better off with few tiles, which can shrink with the
    rows, so only a long one counts the wait for its last. */
-static double coarsening_time(const Placer *p, const Job *job, const Grid *grid) {
+static double coarsening_time(Placer *p, const Job *job, const Grid *grid) {
     double lost = fmax(imbalance(p, grid) / imbalance(p, &job->grid) - 1, 0);
     double share = 1 / (double)grid_most_tiles(grid) - 1 / (double)grid_most_tiles(&job->grid);
     if (job->time > LONG_JOB_BARRIERS * p->costs->barrier) lost += p->costs->straggling * p->costs->workers * share;
-    return job->time * lost;
+    if (!job->slowest.kernel) return job->time * lost;
+    /* The sizes that are left may cut its vectors in two. */
+    return fmax(job->time * lost, time_within(p, job->slowest.kernel, &job->slowest.axes, grid) - job->longest);
 }
 
 /* A weight that every tile reads must be taken back from the other cores when it is assigned, once for all readers. */
@@ -301,8 +303,10 @@ static void place_kernel(Placer *p, Kernel *kernel) {
     can_follow(p, kernel, &choice);
     settle(p, kernel, &choice);
     Job *job = job_of(p, kernel);
+    job->slowest = (Member){pattern_of(&p->patterns, kernel), choice.axes};
     EACH (joined, p->joined) {
         job->time += (*joined)->time;
+        if ((*joined)->longest > job->longest) job->slowest = (*joined)->slowest;
         job->longest = fmax(job->longest, (*joined)->longest);
         (*joined)->merged_into = job;
     }

@@ -12,6 +12,7 @@ struct Job {
     Grid grid;
     double time;    /* of its members, each at its own best tiling */
     double longest; /* of those times */
+    Member slowest; /* which takes that, with its pattern for a kernel; or nothing */
     LIST(Member) members;
     Job *merged_into;
     bool is_listed;
