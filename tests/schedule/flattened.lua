@@ -3,7 +3,9 @@ local nnc = require "nnc"
 local nn = nnc.nn
 
 return nnc.model {
-  net = nn.Sequential { nn.Conv2d(8, 64, 3), nn.ReLU(), nn.Flatten(), nn.Linear(3136, 512) },
+  net = nn.Sequential {
+    nn.Conv2d(8, 64, 1), nn.Conv2d(64, 64, 3), nn.ReLU(), nn.Flatten(), nn.Linear(3136, 512),
+  },
   batch = 32,
   inputs = { x = nnc.f32(8, 9, 9) },
   loss = function(out) return out:tanh():mean() end,
