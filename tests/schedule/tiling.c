@@ -30,6 +30,12 @@ Test(tiling, a_job_is_cut_along_several_axes_where_one_is_too_short) {
     release(planned);
 }
 
+Test(tiling, rows_that_are_enough_are_not_cut_further_for_a_slight_gain) {
+    Planned planned = plan(MODEL("graph_attention"), NULL, FEW_CORES);
+    cr_expect_leq(schedule_stages(planned.schedule), 6);
+    release(planned);
+}
+
 Test(tiling, a_deep_product_is_summed_in_blocks_that_carry_their_totals) {
     Planned planned = plan(MODEL("frozen"), NULL, FEW_CORES);
     int blocked = 0;

@@ -8,6 +8,10 @@
 enum { MOST_SIZES = 192, MOST_TILES = 1 << 20, MOST_ROUNDS = 1 << 30 };
 
 static const double CLEARLY_BETTER = 0.97; /* another loop must earn its place, since fewer kernels can follow it */
+/* The same where the workers have tiles enough without it. A job that can take whole rows on to the backward pass keeps
+   their activations in scratch, which no single kernel's time shows. */
+static const double FAR_BETTER = 0.9;
+enum { TILES_TO_SPARE = 4 };
 
 static Spreading spreading_of(const CostModel *costs, const Kernel *kernel, int axis) {
     if (costs->has_idle_workers || !can_spread(kernel, axis)) return CANNOT_SPREAD;
@@ -216,9 +220,11 @@ static void explore(Explorer *e, AxisSet set, double to_beat) {
     for (int loop = 0; loop < grid.count && grid.count > 1; loop++)
         if (tiling_rounds(&grid, &tiling, loop) == 1) return;
     PUSH(e->arena, e->options, (Option){member.axes, tiling.time});
+    bool suffices = !e->costs->has_idle_workers && grid_most_tiles(&grid) >= TILES_TO_SPARE * e->costs->workers;
+    double bar = set ? (suffices ? FAR_BETTER : CLEARLY_BETTER) * tiling.time : INFINITY;
     AxisSet more = (kept_axes(e->kernel) | split_axes(e->kernel)) & ~set;
     for (int axis = 0; axis < e->kernel->loops.rank && grid.count < MAX_CHOSEN_LOOPS; axis++)
-        if (more & axis_set(axis)) explore(e, set | axis_set(axis), set ? CLEARLY_BETTER * tiling.time : INFINITY);
+        if (more & axis_set(axis)) explore(e, set | axis_set(axis), bar);
 }
 
 Options kernel_options(Arena *arena, const CostModel *costs, Kernel *kernel) {
