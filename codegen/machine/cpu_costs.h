@@ -48,7 +48,7 @@ typedef struct {
     double chunk_cycles; /* the fewest in one */
     int most_chunks;
     int chunk_depth, chunk_summands; /* the fewest summands in one, of a product and of another sum */
-    int operands_of_a_partial;       /* the fewest elements read for each partial result that is stored */
+    int operands_of_a_partial;       /* the fewest elements read for each partial result past the first */
     int deep_product;                /* summands; with more, a product is split however many results it has */
 
     /* The blocks of a product. */

@@ -52,6 +52,23 @@ Test(arranging, sums_over_the_batch_are_split_and_sums_along_rows_are_not) {
     release(planned);
 }
 
+static bool has_unequal_chunks(const Kernel *kernel) {
+    return kernel->loops.rank > kernel->rank && kernel->loops.dims[kernel->rank] == 24 &&
+           24 % kernel->chunk.dims[kernel->rank];
+}
+
+static bool has_three_chunks(const Kernel *kernel) {
+    return is_split(kernel) && kernel_last_store(kernel)->tensor->shape.dims[0] == 3;
+}
+
+Test(arranging, the_chunks_of_a_short_batch_can_be_shared_by_two_cores) {
+    Planned planned = plan(NNC_SOURCE_DIR "/tests/bench/untuned/mixer.lua", NULL, FEW_CORES);
+    cr_expect_gt(count_kernels(planned.schedule, is_split), 10);
+    cr_expect_eq(count_kernels(planned.schedule, has_unequal_chunks), 0);
+    cr_expect_eq(count_kernels(planned.schedule, has_three_chunks), 0);
+    release(planned);
+}
+
 /* All that decides the order of its sums. */
 static uint64_t hash_of_sums(const char *path, int cores) {
     Planned planned = plan(path, NULL, cores);

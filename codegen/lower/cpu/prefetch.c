@@ -123,7 +123,7 @@ void prefetch_operands(Nest *n, const Box *step, int lanes, int axis, int extent
     for (int k = 0; k < 2; k++) {
         const Access *operand = kernel_factor(kernel, k);
         if (llabs(n->e.addressings[k].steps[axis]) <= FORESEEN_STRIDE || !is_far(operand) ||
-            (n->lookahead.steps && k == n->lookahead.factor))
+            operand->tensor->storage == STORAGE_SCRATCH || (n->lookahead.steps && k == n->lookahead.factor))
             continue;
         Box ahead = *step;
         if (outer != NO_AXIS && extent <= 2 * STEPS_AHEAD) ahead.at[outer].offset += ceil_div(STEPS_AHEAD, extent);
@@ -229,10 +229,11 @@ void fetch_share(Nest *n, int64_t work) {
     Value done = loop_get(f, all->done);
     loop_set(f, all->done, with_number(f, LOOP_ADD, done, work));
     for (int i = 0; i < n->kernel->fetches.count; i++) {
-        int64_t length = n->kernel->fetches.items[i].run.length;
-        Value passed = with_number(f, LOOP_MUL, done, ceil_div(length << FRACTION_BITS, all->work));
+        const Run *run = &n->kernel->fetches.items[i].run;
+        Prefetch purpose = run->is_claimed ? PREFETCH_TO_WRITE : PREFETCH_FOR_LATER;
+        Value passed = with_number(f, LOOP_MUL, done, ceil_div(run->length << FRACTION_BITS, all->work));
         Value first = loop_binary(f, LOOP_ADD, all->starts[i], with_number(f, LOOP_SHR, passed, FRACTION_BITS));
-        for (int64_t ahead = 0; ahead * all->work < work * length; ahead += LINE_ELEMENTS)
-            loop_prefetch(f, all->arrays[i], with_number(f, LOOP_ADD, first, ahead), PREFETCH_FOR_LATER);
+        for (int64_t ahead = 0; ahead * all->work < work * run->length; ahead += LINE_ELEMENTS)
+            loop_prefetch(f, all->arrays[i], with_number(f, LOOP_ADD, first, ahead), purpose);
     }
 }

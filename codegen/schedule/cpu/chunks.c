@@ -51,14 +51,27 @@ static bool results_suffice(const Kernel *kernel, const Target *target) {
 static int64_t chunks_wanted(const Kernel *kernel, const Target *target) {
     const CpuCosts *cpu = &target->costs;
     int64_t results = kernel_results(kernel), summands = positions_on(&kernel->loops, reduced_axes(kernel));
-    int64_t chunks = min_of(cpu->most_chunks, operand_elements(kernel) / (cpu->operands_of_a_partial * results));
+    int64_t chunks = min_of(cpu->most_chunks, 1 + operand_elements(kernel) / (cpu->operands_of_a_partial * results));
     chunks = min_of(chunks, summands / (kernel_is_contraction(kernel) ? cpu->chunk_depth : cpu->chunk_summands));
     return min_of(chunks, (int64_t)(compute_cycles(kernel, &kernel->loops, 0, target) / cpu->chunk_cycles));
 }
 
-/* Every kernel doubles the same unit for an axis of one extent, so that one tile can suit the chunks of all. */
+/* Halves an even extent, and then goes on with its other small factors. Gives 0 if it has a large one. */
+static int equal_chunk_length(int extent, int64_t most_chunks) {
+    enum { LARGEST_FACTOR = 7 };
+    int rest = extent, length = extent;
+    for (int factor = 2; factor <= LARGEST_FACTOR && extent % 2 == 0; factor++)
+        while (rest % factor == 0)
+            if (extent / (rest /= factor) <= most_chunks) length = rest;
+    return rest == 1 ? length : 0;
+}
+
+/* All kernels choose from one chain of multiples for an axis of one extent, so that one tile can suit the chunks of
+   all. A short axis has equal chunks if it can, since a few unequal ones could not be shared out evenly. */
 static int chunk_length(const Kernel *kernel, int axis, int64_t most_chunks, const Target *target) {
     int64_t extent = kernel->loops.dims[axis], length = ceil_div(extent, target->costs.most_chunks);
+    int equal = length == 1 && axis != kernel->vector_axis ? equal_chunk_length((int)extent, most_chunks) : 0;
+    if (equal) return equal;
     while (ceil_div(extent, length) > most_chunks) length *= 2;
     for (int64_t lanes = 1; axis == kernel->vector_axis && lanes < LINE_ELEMENTS; lanes *= 2)
         if (length % (2 * lanes)) length *= 2;

@@ -35,6 +35,7 @@ typedef struct {
     double clock;              /* the bytes that one core has gone through since the step began */
     double *last_used;         /* of each tensor, by that clock; negative in the step before */
     const Kernel **counted_in; /* of each tensor: the first kernel of the last chain whose footprint has it */
+    bool claims;               /* lines that will be written: in a small step others may still share them */
 } Planner;
 
 static int64_t place_in(const Layout *layout, int coordinate, int64_t position) {
@@ -83,6 +84,7 @@ static Fetch joint_span(const Access *first) {
         if (end - start > joint.run.length + run.length) continue;
         joint.run.start = start;
         joint.run.length = end - start;
+        joint.run.is_claimed |= access_stores(*access);
         touched += access_elements(*access, &tile);
     }
     if ((double)touched < LEAST_DENSITY * (double)joint.run.length) joint.run.length = 0;
@@ -139,6 +141,7 @@ static void find_cold_runs(Planner *p, Chain *chain) {
             bool is_small = (double)(*access)->tensor->layout->elements * sizeof(float) < cpu->fewest_fetched;
             if (is_small || !is_foreseeable(*access) || *last_used > start) continue;
             Fetch fetch = joint_span(*access);
+            fetch.run.is_claimed &= p->claims;
             bool stays = !next_distance(link->kernel, &fetch.run) && repeats_of(p, link->kernel) > 1;
             if ((stays ? chain->footprint.round : halfway - *last_used) > cpu->cold_bytes)
                 PUSH(p->arena, link->cold, fetch);
@@ -207,6 +210,7 @@ void cpu_plan_fetches(Schedule *schedule, const Target *target) {
         whole_step += chain.footprint.all;
         PUSH(arena, chains, chain);
     }
+    p.claims = whole_step < target->costs.shared_cache_bytes;
     for (int t = 0; t < tensors; t++) p.last_used[t] = -whole_step / 2;
     EACH (chain, chains) plan_chain(&p, chain);
 }

@@ -119,6 +119,7 @@ typedef struct {
 typedef struct {
     int64_t start, length;
     int64_t per_round[MAX_PARALLEL_LOOPS], per_step[MAX_NESTING];
+    int64_t is_claimed; /* for writing, from the cores that share it; not a bool, so that there is no padding */
 } Run;
 
 /* What a product brings into the cache for a later kernel. It is only a hint, so it may pass the tensor's ends. */
