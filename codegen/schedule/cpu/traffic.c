@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { REMEMBERED_TENSORS = 61 };
+enum { REMEMBERED_TENSORS = 61, REMEMBERED_KERNELS = 1024 };
 
 typedef struct {
     const Target *target;
@@ -17,6 +17,7 @@ typedef struct {
         const Tensor *tensor;
         double touched;
     } uses[REMEMBERED_TENSORS];
+    bool has_kernel[REMEMBERED_KERNELS];
 } Traffic;
 
 static double between(double low, double high, double share) { return low + (high - low) * fmin(fmax(share, 0), 1); }
@@ -51,13 +52,21 @@ static double first_use_cycles(const Traffic *t, const Access *access, const Sha
     return between(after_last_tile, cold, 1 / in_turn);
 }
 
+/* Whether it will be in scratch, where a tile's share lies in one run that no other thread comes near. */
+static bool stays_in_job(const Traffic *t, const Tensor *tensor) {
+    if (tensor->storage != STORAGE_TEMPORARY || !tensor->accesses.count) return false;
+    EACH (access, tensor->accesses)
+        if (!t->has_kernel[(*access)->kernel->id % REMEMBERED_KERNELS]) return false;
+    return true;
+}
+
 /* Memory streams well only in long runs, which a cut across the vectors breaks. A packed panel is one run. */
-static double shortness(const Access *access, const Share *share, const CpuCosts *cpu) {
+static double shortness(const Traffic *t, const Access *access, const Share *share) {
     int axis = share->kernel->vector_axis, width = extent_of(&share->box, axis);
     if (width == extent_of(&share->kernel->loops, axis) || access->tensor->layout->block ||
-        !access_uses_axis(access, axis))
+        !access_uses_axis(access, axis) || stays_in_job(t, access->tensor))
         return 1;
-    return 1 + cpu->run_bytes / ((double)width * dtype_size(access->tensor->dtype));
+    return 1 + t->target->costs.run_bytes / ((double)width * dtype_size(access->tensor->dtype));
 }
 
 static double access_cycles(Traffic *t, const Access *access, const Share *share) {
@@ -66,7 +75,7 @@ static double access_cycles(Traffic *t, const Access *access, const Share *share
     int slot = access->tensor->id % REMEMBERED_TENSORS;
     bool is_known = t->uses[slot].tensor == access->tensor;
     double each = is_known ? byte_cycles(cpu, t->touched - t->uses[slot].touched)
-                           : first_use_cycles(t, access, share) * shortness(access, share, cpu);
+                           : first_use_cycles(t, access, share) * shortness(t, access, share);
     t->uses[slot].tensor = access->tensor;
     t->uses[slot].touched = t->touched;
     t->touched += bytes;
@@ -74,11 +83,15 @@ static double access_cycles(Traffic *t, const Access *access, const Share *share
 }
 
 /* Tiles that cut vectors in two would gather weights. Those narrower than a pair of lines would fight over them. */
-static double narrowness(const Share *share, const Target *target) {
+static double narrowness(const Traffic *t, const Share *share) {
     const Kernel *kernel = share->kernel;
     int width = extent_of(&share->box, kernel->vector_axis);
     if (width == extent_of(&kernel->loops, kernel->vector_axis)) return 1;
-    return width % target->lanes ? target->costs.cut_vectors : width < 2 * LINE_ELEMENTS ? target->costs.cut_pairs : 1;
+    if (width % t->target->lanes) return t->target->costs.cut_vectors;
+    bool fights = false;
+    EACH (access, kernel->accesses)
+        fights |= width < 2 * LINE_ELEMENTS && access_stores(*access) && !stays_in_job(t, (*access)->tensor);
+    return fights ? t->target->costs.cut_pairs : 1;
 }
 
 static double bytes_of_tile(const Share *shares, int count) {
@@ -97,11 +110,12 @@ static double job_time(const Target *target, const Share *shares, int count, int
     const CpuCosts *cpu = &target->costs;
     Traffic traffic = {target, .tiles_in_turn = (double)ceil_div(tiles, target->cores)};
     traffic.tile_bytes = bytes_of_tile(shares, count);
+    for (int s = 0; s < count; s++) traffic.has_kernel[shares[s].kernel->id % REMEMBERED_KERNELS] = true;
     double cycles = 0;
     for (const Share *share = shares; share < shares + count; share++) {
         double own = compute_cycles(share->kernel, &share->box, 0, target);
         EACH (access, share->kernel->accesses) own += access_cycles(&traffic, *access, share);
-        cycles += cpu->call + own * narrowness(share, target);
+        cycles += cpu->call + own * narrowness(&traffic, share);
     }
     bool shared = tiles > 1 && target->cores > 1;
     return (cycles * (traffic.tiles_in_turn + (target->cores > 1 ? cpu->straggling : 0)) +
