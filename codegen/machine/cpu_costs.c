@@ -58,6 +58,7 @@ const CpuCosts CPU_COSTS = {
     .chunk_summands = 32,
     .operands_of_a_partial = 4,
     .deep_product = 8192,
+    .rigid_share = 0.05,
 
     .block_depth = 640,
     .strided_depth = 256,

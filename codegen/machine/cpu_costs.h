@@ -50,6 +50,7 @@ typedef struct {
     int chunk_depth, chunk_summands; /* the fewest summands in one, of a product and of another sum */
     int operands_of_a_partial;       /* the fewest elements read for each partial result past the first */
     int deep_product;                /* summands; with more, a product is split however many results it has */
+    double rigid_share; /* of a step; if more cannot spread a short batch over its tiles, neither do the chunks */
 
     /* The blocks of a product. */
     int block_depth, strided_depth; /* summands: where the rows lie along the sum, and where they do not */

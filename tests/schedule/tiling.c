@@ -36,6 +36,13 @@ Test(tiling, rows_that_are_enough_are_not_cut_further_for_a_slight_gain) {
     release(planned);
 }
 
+Test(tiling, vectors_along_the_rows_allow_small_tiles_that_take_their_gradients_along) {
+    Planned planned = plan(MODEL("short_sequences"), NULL, FEW_CORES);
+    cr_expect_leq(planned.schedule->scratch_bytes, 10e6);
+    cr_expect_leq(planned.schedule->temporary_bytes, 20e6);
+    release(planned);
+}
+
 Test(tiling, a_deep_product_is_summed_in_blocks_that_carry_their_totals) {
     Planned planned = plan(MODEL("frozen"), NULL, FEW_CORES);
     int blocked = 0;

@@ -3,6 +3,7 @@
 
 #include "codegen/schedule/fuse/fuse.h"
 #include "codegen/schedule/scheduler.h"
+#include "codegen/schedule/tree/shrinkage.h"
 
 static void split(Arranger *r, Kernel *kernel, const Shape *chunk) {
     Kernel *combine = schedule_split_reduction(r->schedule, kernel, chunk);
@@ -15,6 +16,18 @@ static void split(Arranger *r, Kernel *kernel, const Shape *chunk) {
 static bool fills_a_border(const Kernel *kernel) {
     return kernel->terms.count == 1 && kernel->terms.items[0].kind == TERM_CONSTANT &&
            2 * kernel_results(kernel) <= shape_elements(&kernel_last_store(kernel)->tensor->shape);
+}
+
+/* Whether much of the step is in products whose panels lie along the rows. */
+static bool has_rigid_rows(const Schedule *schedule, const Target *target) {
+    double cycles = 0;
+    EACH (member, schedule->kernels) {
+        const Kernel *kernel = *member;
+        int axis = kernel->vector_axis;
+        if (is_outer_product(kernel) && kernel->shrinkage.steps[axis] && !can_spread(kernel, axis))
+            cycles += compute_cycles(kernel, &kernel->loops, 0, target);
+    }
+    return cycles > target->costs.rigid_share * schedule->cycles;
 }
 
 void cpu_arrange(Schedule *schedule, const Target *target) {
@@ -42,8 +55,13 @@ void cpu_arrange(Schedule *schedule, const Target *target) {
             compute_cycles(*kernel, &(*kernel)->loops, 0, target) * (double)recurrence_rounds((*kernel)->recurrence);
     schedule->serial = schedule->cycles < target->costs.serial_cycles;
     Shape chunk;
-    for (int k = 0; k < fused && !schedule->serial; k++)
-        if (choose_chunk(schedule->kernels.items[k], target, &chunk)) split(&r, schedule->kernels.items[k], &chunk);
+    bool is_rigid = has_rigid_rows(schedule, target);
+    for (int k = 0; k < fused && !schedule->serial; k++) {
+        Kernel *kernel = schedule->kernels.items[k];
+        if (!choose_chunk(kernel, target, &chunk)) continue;
+        split(&r, kernel, &chunk);
+        kernel->shrinkage.is_rigid = is_rigid;
+    }
 }
 
 static void steer_caches(Schedule *schedule, const Target *target) {

@@ -113,6 +113,7 @@ typedef struct {
    past that end. */
 typedef struct {
     int rows, steps[MAX_AXES];
+    int is_rigid; /* its chunks keep their places, so that it can follow a kernel whose tiles must */
 } Shrinkage;
 
 /* Neighbouring elements, which move on with each round of the parallel loops and each step, by its depth. */

@@ -24,7 +24,8 @@ int coordinate_shrink(const Access *access, int coordinate) {
 /* Panels, and the squares of a transposition, lie on a grid of their own. */
 bool can_spread(const Kernel *kernel, int axis) {
     int step = kernel->shrinkage.steps[axis];
-    if (!step || kernel->loops.dims[axis] != (int64_t)step * kernel->shrinkage.rows || kernel->chunk.dims[axis] % step)
+    if (!step || kernel->shrinkage.is_rigid || kernel->loops.dims[axis] != (int64_t)step * kernel->shrinkage.rows ||
+        kernel->chunk.dims[axis] % step)
         return false;
     EACH (access, kernel->accesses)
         if (access_addressing(*access).blocked.scale[axis]) return false;
