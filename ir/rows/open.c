@@ -126,6 +126,15 @@ static bool reads_unused(const Opener *o, const Node *old, const Coordinate *c) 
            affine_range(&c->at, &fewest).high >= c->size + c->step * more;
 }
 
+/* Windows that overlap may later share their work, as in Winograd's transform. A result then takes in what lies just
+   past its own window, so the unused rows must hold zeros. */
+static bool slides_over_rows(const Shape *loops, const Coordinate *c) {
+    Shape box;
+    map_restrict(loops, affine_axes(&c->at, loops), &box);
+    Range range = affine_range(&c->at, loops);
+    return c->step && shape_elements(&box) > range.high - range.low + 1;
+}
+
 /* Gathers a slice for each point of the loops that the coordinate follows. Returns the coordinate to read those at. */
 static Affine gather_coordinate(Graph *graph, const Shape *loops, const Coordinate *c, int axis, Node **operand) {
     unsigned axes = affine_axes(&c->at, loops) | affine_axes(&c->growth, loops);
@@ -158,6 +167,8 @@ static Node *open_mapped(const Opener *o, const Node *old, Node *node) {
             Coordinate c = {maps[k].at[d], growth.at[d], .size = args[k]->shape.dims[d], .step = steps.dims[d]};
             if (changes(&c.growth, &old->loops) || reads_unused(o, old, &c))
                 maps[k].at[d] = gather_coordinate(o->graph, &old->loops, &c, d, &args[k]);
+            else if (args[k]->dtype == DTYPE_F32 && slides_over_rows(&old->loops, &c))
+                args[k] = graph_fill_past(o->graph, args[k], (Bound){d, c.step}, 0);
         }
     }
     if (memcmp((const void *)args, (const void *)node->args, (size_t)old->arg_count * sizeof(Node *)) != 0) {

@@ -66,6 +66,14 @@ local function agree_on_fewer_rows(instances, rows, row_size)
   agree(instances, waves((rows - 1) * row_size, 0.7))
 end
 
+test("winograd along the rows, with a row left out", function()
+  local layer = nn.Conv1d(48, 48, 3)
+  local net = nn.Module { layer = layer, forward = function(_, x)
+    return layer(x:flatten(1, 2):transpose(1, 2):unsqueeze(1))
+  end }
+  agree_on_fewer_rows(open_both(program_of(net, layer.weight, 2, 72, 48)), 2, 72 * 48)
+end)
+
 test("attention in strips, with a tail, shared keys and a row left out", function()
   local layer = nn.Linear(2, 12)
   local net = nn.Module { layer = layer, forward = function(_, x)
