@@ -46,6 +46,14 @@ convolution("winograd with five taps", nn.Conv2d(12, 12, 5, { padding = 2 }), 12
 convolution("winograd with runs of taps", nn.Conv1d(16, 20, 15, { padding = 7 }), 16, 130)
 convolution("the phases of a strided gradient", nn.Conv2d(4, 20, 5, { stride = { 2, 3 }, padding = 2 }), 4, 11, 17)
 
+test("winograd leaves out what follows a slice", function()
+  local layer = nn.Conv1d(48, 48, 3)
+  local net = nn.Module { layer = layer, forward = function(_, x) return layer(x:narrow(3, 1, 71)) end }
+  local x = waves(2 * 48 * 72, 0.7)
+  for k = 72, #x, 72 do x[k] = 1e9 end
+  agree(open_both(program_of(net, layer.weight, 2, 48, 72)), x)
+end)
+
 test("a frozen weight is packed again after each change", function()
   local layer = nn.Linear(48, 80):freeze()
   local instances, x = open_both(program_of(layer, nil, 64, 48)), waves(64 * 48, 0.3)

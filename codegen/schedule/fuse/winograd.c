@@ -223,10 +223,11 @@ static Map loops_at_points(const Node *node, const Window *w, Shape *loops) {
     return moved;
 }
 
-/* Without the zeros after it, the last run would take in what follows the side. */
-static Node *only_the_side(Graph *graph, Node *x, Runs *runs, int length) {
+/* Without the zeros after it, the last run would take in what follows the `length` elements that are read. */
+static Node *only_the_span(Graph *graph, Node *x, Runs *runs, int length) {
     int after = runs->start + runs->step * length;
-    if (length % run_length(runs->transform) == 0 || after < 0 || after >= x->shape.dims[runs->coordinate]) return x;
+    bool fills_its_runs = length == RUN * (runs->count - 1) + run_length(runs->transform);
+    if (fills_its_runs || after < 0 || after >= x->shape.dims[runs->coordinate]) return x;
     Shape shape = x->shape;
     Map map = map_identity(shape.rank);
     shape.dims[runs->coordinate] = length;
@@ -269,6 +270,7 @@ static Node *image_at_points(Preparer *p, const Node *node, const Window *w, Nod
     x = window_apart(p, x, &node->loops, w, map);
     int start = map->at[w->image_coordinate].offset - (w->flipped ? taps_of(w)->length - 1 : 0);
     Runs runs = {0, w->image_coordinate, start, 1, w->kept.runs + w->reduced.runs - 1, {IMAGE, w->kept.transform.taps}};
+    x = only_the_span(p->graph, x, &runs, w->kept.length + w->reduced.length - 1);
     Affine run = moved->at[w->kept.axis];
     affine_add(&run, &moved->at[w->reduced.axis], 1);
     *map = map_compose(map, moved);
@@ -284,7 +286,7 @@ static Node *other_at_points(Preparer *p, const Node *node, const Window *w, Nod
         runs.start += runs.step * (side->length - 1);
         runs.step = -runs.step;
     }
-    x = only_the_side(p->graph, x, &runs, side->length);
+    x = only_the_span(p->graph, x, &runs, side->length);
     *map = map_compose(&node->maps[!w->image], moved);
     *map = map_of_points(map, runs.coordinate, w->kept.axis, moved->at[side->axis]);
     return to_points(p, x, runs);
