@@ -112,7 +112,7 @@ static double coarsening_time(Placer *p, const Job *job, const Grid *grid) {
     double lost = fmax(imbalance(p, grid) / imbalance(p, &job->grid) - 1, 0);
     double share = 1 / (double)grid_most_tiles(grid) - 1 / (double)grid_most_tiles(&job->grid);
     if (job->time > LONG_JOB_BARRIERS * p->costs->barrier) lost += p->costs->straggling * p->costs->workers * share;
-    if (!job->slowest.kernel) return job->time * lost;
+    if (!job->slowest.kernel || p->costs->has_idle_workers) return job->time * lost;
     /* The sizes that are left may cut its vectors in two. */
     return fmax(job->time * lost, time_within(p, job->slowest.kernel, &job->slowest.axes, grid) - job->longest);
 }
