@@ -60,3 +60,19 @@ Test(fetching, nothing_is_fetched_in_a_step_that_fits_the_cache) {
     cr_expect_eq(count_kernels(planned.schedule, fetches), 0);
     release(planned);
 }
+
+static bool fetches_what_it_updates(const Kernel *kernel) {
+    EACH (fetch, kernel->fetches)
+        EACH (access, kernel->accesses)
+            if (access_stores(*access) && (*access)->tensor == fetch->tensor &&
+                fetch->tensor->storage == STORAGE_VARIABLE)
+                return true;
+    return false;
+}
+
+Test(fetching, a_product_leaves_the_weights_that_it_updates_to_its_own_tile) {
+    Planned planned = plan(WORKLOAD("vae"), NULL, FEW_CORES);
+    cr_expect_gt(count_kernels(planned.schedule, fetches), 0);
+    cr_expect_eq(count_kernels(planned.schedule, fetches_what_it_updates), 0);
+    release(planned);
+}

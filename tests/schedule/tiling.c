@@ -108,6 +108,6 @@ Test(tiling, temporaries_share_memory) {
 /* The loss is a sum of a few long chunks, and the rows that it sums come from a long chain of products. */
 Test(tiling, a_cheap_kernel_does_not_force_large_tiles_on_a_job) {
     Planned planned = plan(FIELD("context"), NULL, FEW_CORES);
-    cr_expect_lt(planned.schedule->scratch_bytes, 5 << 20);
+    cr_expect_lt(planned.schedule->scratch_bytes, 4 << 20);
     release(planned);
 }

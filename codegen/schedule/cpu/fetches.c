@@ -156,6 +156,8 @@ static bool hand_back(Planner *p, const Chain *chain, int due, Fetch fetch) {
     int count = chain->links.count;
     double between = (double)fetch.run.length * sizeof(float);
     int farthest = repeats_of(p, user) >= FEWEST_REPEATS ? count : due;
+    /* A product does better to ask for the weights that it updates just before its epilogue. */
+    if (farthest == count && fetch.tensor->storage == STORAGE_VARIABLE && !user->recurrence) farthest--;
     for (int back = 1; back <= farthest && fetch.run.length >= SHORTEST_RUN; back++) {
         Link *host = &chain->links.items[(due - back + count) % count];
         if ((between += host->bytes) > p->target->costs.cache_bytes) break;

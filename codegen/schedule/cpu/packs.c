@@ -5,10 +5,7 @@
 
 #include <stdlib.h>
 
-enum {
-    PAGE_ELEMENTS = 1024,
-    NEAR_STRIDE = 256, /* elements; up to it, a broadcast factor is read as fast as its copy would be */
-};
+enum { PAGE_ELEMENTS = 1024 };
 
 const Kernel *find_pack(const Arranger *r, const Access *load, int axis) {
     EACH (pack, r->packs[load->tensor->id]) {
@@ -68,6 +65,6 @@ int axis_to_repack(const Access *load, bool is_shared, const Target *target) {
     bool crowds = load->tensor->layout->row_align == 1 && addressing.steps[kernel->row_axis] % PAGE_ELEMENTS == 0;
     bool is_strided = true;
     for (int a = kernel->rank; a <= last; a++)
-        is_strided &= !addressing.blocked.scale[a] && llabs(addressing.steps[a]) > NEAR_STRIDE;
+        is_strided &= !addressing.blocked.scale[a] && llabs(addressing.steps[a]) > panel_width(target);
     return crowds || is_strided ? axis : NO_AXIS;
 }
