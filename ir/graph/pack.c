@@ -1,4 +1,5 @@
-/* The counts of nodes and checks come first. Each node is followed by its operands' numbers, its maps and its data. */
+/* The counts of nodes and checks come first. Each node is followed by the numbers of the operands that its value needs,
+   and then by its maps and its data. */
 #include "ir/graph/pack.h"
 
 #include "ir/graph/rewrite.h"
@@ -22,7 +23,7 @@ Bytes graph_pack_checks(Arena *arena, const Graph *graph) {
     EACH (item, live->nodes) {
         const Node *node = *item;
         put(out, node, sizeof *node);
-        for (int k = 0; k < node->arg_count; k++) put(out, &node->args[k]->id, sizeof(int));
+        for (int k = 0; k < node_value_arity(node); k++) put(out, &node->args[k]->id, sizeof(int));
         put(out, node->maps, (size_t)node_map_count(node) * sizeof(Map));
         put(out, node->data, data_bytes(node));
     }
@@ -50,7 +51,7 @@ void graph_unpack_checks(Graph *graph, Bytes packed) {
     for (int id = 0; id < counts[0]; id++) {
         Node *node = take(graph, &packed, sizeof *node);
         node->args = NEW(graph->arena, Node *, node->arg_count);
-        for (int k = 0; k < node->arg_count; k++) node->args[k] = take_use(graph, &packed);
+        for (int k = 0; k < node_value_arity(node); k++) node->args[k] = take_use(graph, &packed);
         node->maps = take(graph, &packed, (size_t)node_map_count(node) * sizeof(Map));
         node->data = take(graph, &packed, data_bytes(node));
         node->origin = (Origin){.operation = ""};
