@@ -77,6 +77,7 @@ static uint64_t hash_of_sums(const char *path, int cores) {
         const Kernel *kernel = *member;
         if (reads_peaks(kernel)) continue;
         hash = hash_bytes(hash + (uint64_t)kernel->vector_axis, &kernel->chunk, sizeof kernel->chunk);
+        hash += kernel->spread & split_axes(kernel); /* which says where its chunks start in a short batch */
         EACH (cut, kernel->cuts)
             if (cut->kind == TREE_REDUCTION) hash = hash_bytes(hash, cut, sizeof *cut);
     }
