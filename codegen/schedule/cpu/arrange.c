@@ -25,7 +25,7 @@ static bool has_rigid_rows(const Schedule *schedule, const Target *target) {
         const Kernel *kernel = *member;
         int axis = kernel->vector_axis;
         if (is_outer_product(kernel) && kernel->shrinkage.steps[axis] && !can_spread(kernel, axis))
-            cycles += compute_cycles(kernel, &kernel->loops, 0, target);
+            cycles += compute_cycles(kernel, &kernel->loops, 0, target) * (double)recurrence_rounds(kernel->recurrence);
     }
     return cycles > target->costs.rigid_share * schedule->cycles;
 }
