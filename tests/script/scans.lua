@@ -217,4 +217,14 @@ t.test("mistakes are errors at the script's line", function()
   end)
 end)
 
+t.test("a carry joins what a step computes to what was known before the loop", function()
+  for _, known in ipairs { function(x) return x end, nnc.sin } do
+    compare(function(scan, net)
+      local last = scan(function(h, x) return nnc.cat({ net(h):tanh(), known(x) }, 2) end, nnc.zeros(64, 96),
+        ramp(64, 6, 32))
+      return with_gradients({ last:narrow(2, 1, 64):mean(1) }, { net.weight })
+    end, function() return nn.Linear(96, 64) end)
+  end
+end)
+
 t.finish()

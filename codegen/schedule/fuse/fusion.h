@@ -16,6 +16,7 @@ typedef struct {
     const Node *node;
     Location location;
     bool resident; /* it is the node's own location, so nothing needs copying */
+    bool by_step;  /* it is copied in each step of its user's recurrence, though it lies outside that */
 } Request;
 
 typedef struct {

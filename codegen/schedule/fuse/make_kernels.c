@@ -123,9 +123,9 @@ static void make_scatter(Maker *m, const Node *node, const Placement *placement,
     PUSH(m->arena, *stores, write);
 }
 
-/* A copy lies in the recurrences that hold both what it copies and `user`. */
+/* A copy lies in the recurrences that hold both what it copies and `user`, unless it is made by step. */
 static void meet_request(Maker *m, const Node *user, const Request *request, AccessList *stores) {
-    m->member = m->placements->memberships[request->node->id];
+    m->member = m->placements->memberships[request->by_step ? user->id : request->node->id];
     while (!recurrence_holds(m->member.recurrence, m->placements->memberships[user->id].recurrence))
         m->member.recurrence = m->member.recurrence->outer;
     if (request->resident) {

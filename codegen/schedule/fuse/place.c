@@ -30,6 +30,7 @@ typedef struct {
     Layout *layouts;
     bool *needs_memory;
     bool *repeated; /* some reader visits its elements more than once */
+    bool *carried;  /* it is computed in a carry's place */
     bool repeats_row_scalars;
 } Placer;
 
@@ -148,6 +149,7 @@ static void request_carried(Placer *p, const Node *carry) {
     placement->pieces = NEW(p->schedule->arena, Request, 2);
     placement->pieces[0] = request_at(p, carry->args[0], inside(p, placement->location, &first));
     placement->pieces[1] = request_at(p, carry->next, inside(p, placement->location, &next));
+    p->carried[placement->pieces[1].node->id] |= placement->pieces[1].resident;
     p->out.nodes[carry->next->id].uses++;
 }
 
@@ -162,12 +164,23 @@ static void place_overwrites(Placer *p) {
     }
 }
 
+/* A step's loads of a carry wait for nothing but its first value. So the steps themselves must store all the others. */
+static Request request_piece(Placer *p, const Node *node, const Node *piece, Location location) {
+    const Membership *memberships = p->out.memberships;
+    if (p->carried[node->id] && node->op == OP_CONCAT &&
+        !recurrence_holds(memberships[node->id].recurrence, memberships[piece->id].recurrence))
+        return (Request){piece, location, .by_step = true};
+    Request request = request_at(p, piece, location);
+    p->carried[request.node->id] |= p->carried[node->id] && request.resident;
+    return request;
+}
+
 static void request_pieces(Placer *p, const Node *node) {
     Placement *placement = &p->out.nodes[node->id];
     placement->pieces = NEW(p->schedule->arena, Request, node->arg_count);
     Map map = node->op == OP_MERGE ? node->maps[0] : map_identity(node->shape.rank);
     for (int k = 0; k < node->arg_count; k++) {
-        placement->pieces[k] = request_at(p, node->args[k], inside(p, placement->location, &map));
+        placement->pieces[k] = request_piece(p, node, node->args[k], inside(p, placement->location, &map));
         if (node->op == OP_CONCAT) map.at[node->axis].offset += node->args[k]->shape.dims[node->axis];
     }
 }
@@ -292,6 +305,7 @@ Placements place_nodes(Schedule *schedule, Layout *layouts, bool repeats_row_sca
     Placer p = {schedule,
                 {.nodes = NEW(arena, Placement, graph->nodes.count)},
                 layouts,
+                NEW(arena, bool, graph->nodes.count),
                 NEW(arena, bool, graph->nodes.count),
                 NEW(arena, bool, graph->nodes.count),
                 repeats_row_scalars};
