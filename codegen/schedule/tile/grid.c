@@ -70,6 +70,13 @@ int tiling_size(const Grid *grid, const Tiling *tiling, const Member *member, in
     return member->kernel->loops.dims[member->axes.at[loop]] / grid->loops[loop].parts * tiling->sizes[loop];
 }
 
+Shape tiling_box(const Grid *grid, const Tiling *tiling, const Member *member) {
+    Shape box = member->kernel->loops;
+    for (int loop = 0; loop < grid->count; loop++)
+        box.dims[member->axes.at[loop]] = tiling_size(grid, tiling, member, loop);
+    return box;
+}
+
 typedef struct {
     const CostModel *costs;
     const Grid *grid;
@@ -113,10 +120,8 @@ static Tiling priced(const Search *s, Tiling tiling) {
     }
     for (int m = 0; m < s->count; m++) {
         const Member *member = &s->members[m];
-        Share *share = &s->shares[m];
-        *share = (Share){member->kernel, member->kernel->loops, fastest < 0 ? NO_AXIS : member->axes.at[fastest]};
-        for (int loop = 0; loop < s->grid->count; loop++)
-            share->box.dims[member->axes.at[loop]] = tiling_size(s->grid, &tiling, member, loop);
+        s->shares[m] = (Share){member->kernel, tiling_box(s->grid, &tiling, member),
+                               fastest < 0 ? NO_AXIS : member->axes.at[fastest]};
     }
     int64_t turn = max_of(tiling_turn(s->grid, &tiling), 1);
     tiling.time = tiles > min_of(MOST_TILES * turn, MOST_ROUNDS)

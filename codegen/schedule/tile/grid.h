@@ -49,6 +49,8 @@ int tiling_rounds(const Grid *grid, const Tiling *tiling, int loop);
 int tiling_turn(const Grid *grid, const Tiling *tiling);
 /* The positions that a tile takes of a member's axis. */
 int tiling_size(const Grid *grid, const Tiling *tiling, const Member *member, int loop);
+/* The same on all its axes. */
+Shape tiling_box(const Grid *grid, const Tiling *tiling, const Member *member);
 
 /* Axes that a kernel might be cut along, and its time then, with no regard to other kernels. */
 typedef struct {

@@ -18,9 +18,7 @@ typedef struct {
 } Parter;
 
 static bool overflows(const Parter *p, const Member *member) {
-    Shape box = member->kernel->loops;
-    for (int loop = 0; loop < p->job->grid.count; loop++)
-        box.dims[member->axes.at[loop]] = tiling_size(&p->job->grid, &p->tiling, member, loop);
+    Shape box = tiling_box(&p->job->grid, &p->tiling, member);
     EACH (access, member->kernel->accesses)
         if ((double)access_elements(*access, &box) * tensor_element_bytes((*access)->tensor) >
             FAR_TOO_LARGE * p->costs->cached_bytes)
